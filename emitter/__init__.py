@@ -1,0 +1,36 @@
+"""Trained models as Vitis HLS C++ that is proven equal to Python, bit for bit.
+
+Names are imported on first use, so that the command starts fast and only training needs torch.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "ADMMClassifier": "admm.estimator",
+    "EmitterError": "errors",
+    "Model": "ir",
+    "convert": "frontends.pytorch",
+    "demo": "demonstration",
+    "emit": "project.inference",
+    "emit_admm": "project.solver",
+    "lint": "lint.run",
+    "load": "frontends.loading",
+    "load_data": "data.loading",
+    "predict": "prediction",
+    "report": "project.report",
+    "save": "modelfile",
+    "synth": "project.vendor",
+    "train": "models.training",
+    "train_admm": "admm.training",
+    "verify": "verification",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'emitter' has no attribute {name!r}")
+    return getattr(import_module(f"emitter.{_HOMES[name]}"), name)

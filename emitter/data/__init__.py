@@ -1,0 +1,1 @@
+"""Data sets: reading them, and matching them to a model."""

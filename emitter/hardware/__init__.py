@@ -1,0 +1,1 @@
+"""From an integer model to a pipeline that fits a board: folding, FIFO depths and costs."""

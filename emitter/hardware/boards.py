@@ -1,0 +1,123 @@
+"""Boards as data, and the target that a design is fitted to."""
+
+from __future__ import annotations
+
+import json
+import re
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+from emitter.costs import Resources
+from emitter.errors import EmitterError
+
+# The share of each resource that a design may take: fuller devices seldom route at speed.
+ROUTING_MARGIN = 0.8
+
+
+@dataclass(frozen=True)
+class Board:
+    name: str
+    part: str
+    lut: int
+    ff: int
+    bram36: float
+    dsp: int
+    uram: int = 0
+    clock: float = 200
+    ddr_gbps: float = 1
+    zynq: str = ""
+    board_part: str = ""
+
+    def __post_init__(self) -> None:
+        for key in (*Resources._fields, "clock", "ddr_gbps"):
+            value = getattr(self, key)
+            if type(value) not in (int, float) or not 0 <= value < 1e9:
+                raise EmitterError(f"board {self.name!r}: {key} must be a number, at least 0")
+        for key in ("part", "board_part"):
+            if not re.fullmatch(r"[\w.:-]*", getattr(self, key), re.ASCII):
+                raise EmitterError(f"board {self.name!r}: {getattr(self, key)!r} is not a {key} name")
+        if self.zynq not in ("", "7000", "ultrascale"):
+            raise EmitterError(f'board {self.name!r}: zynq must be "7000" or "ultrascale"')
+
+    @property
+    def resources(self) -> Resources:
+        return Resources(self.lut, self.ff, self.bram36, self.uram, self.dsp)
+
+    @property
+    def budget(self) -> Resources:
+        return self.resources * ROUTING_MARGIN
+
+    @property
+    def address_bits(self) -> int:
+        return 32 if self.zynq == "7000" else 64
+
+    def holds(self, used: Resources) -> bool:
+        return all(amount <= limit for amount, limit in zip(used, self.budget, strict=True))
+
+
+@dataclass(frozen=True)
+class Target:
+    board: Board
+    clock: float  # MHz
+
+    def __post_init__(self) -> None:
+        if not (isfinite(self.clock) and self.clock > 0):
+            raise EmitterError(f"the clock must be a positive number of MHz, not {self.clock}")
+
+    @classmethod
+    def of(cls, board: Board, clock: float | None) -> Target:
+        return cls(board, board.clock if clock is None else clock)
+
+    @property
+    def period(self) -> float:
+        """Nanoseconds."""
+        return round(1000 / self.clock, 3)
+
+    @property
+    def ddr_bits_per_cycle(self) -> float:
+        return self.board.ddr_gbps * 8000 / self.clock
+
+    def rate(self, cycles: float) -> float:
+        """How many times `cycles` pass in a second."""
+        return self.clock * 1e6 / cycles
+
+
+@cache
+def built_in() -> dict[str, Board]:
+    """The listed boards, smallest first."""
+    sections = read_settings(Path(__file__).with_suffix(".toml"))
+    return {name: Board(name, **keys) for name, keys in sections.items()}
+
+
+def smallest_holding(used: Resources) -> Board:
+    """The first listed board with room for `used`, or else the largest."""
+    boards = list(built_in().values())
+    return next((board for board in boards if board.holds(used)), boards[-1])
+
+
+def find_board(board: str | Path | Board) -> Board:
+    """A listed board by name, or the user's own from a file."""
+    if isinstance(board, Board):
+        return board
+    if str(board).lower() in built_in():
+        return built_in()[str(board).lower()]
+    path = Path(board)
+    if not path.is_file():
+        raise EmitterError(f"no board {str(board)!r}: give a file or one of {', '.join(built_in())}")
+    try:
+        return Board(**{"name": path.stem} | read_settings(path))
+    except TypeError as error:
+        raise EmitterError(f"{path}: {str(error).removeprefix('Board.__init__() ')}") from error
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """A TOML file, or a JSON one by its suffix."""
+    try:
+        text = path.read_text("utf-8-sig")
+        return dict(json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text))
+    except (ValueError, TypeError) as error:
+        raise EmitterError(f"{path}: {error}") from error

@@ -1,0 +1,73 @@
+"""A design's figures as plain data: what `report` shows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from math import ceil
+from typing import Any
+
+from emitter.costs import Resources
+from emitter.hardware.boards import Target
+from emitter.hardware.fitting import Design
+from emitter.hardware.pipeline import Unit
+from emitter.ir import Model, Node, Work
+
+
+def rounded(resources: Resources) -> dict[str, float]:
+    """Whole units, except that half of a BRAM36 can be used alone."""
+    return {key: value if key == "bram36" else ceil(value) for key, value in resources._asdict().items()}
+
+
+def headline(name: str, work: Work, target: Target, used: Resources, cycles: int, latency: int) -> dict[str, Any]:
+    """The figures that every kind of project reports."""
+    return {
+        "name": name,
+        "board": target.board.name,
+        "part": target.board.part,
+        "clock_mhz": target.clock,
+        "bops": work.bops,
+        "flops": work.flops,
+        "ops": work.ops,
+        "parameter_bytes": work.parameter_bytes,
+        "cycles_per_frame": cycles,
+        "latency_cycles": latency,
+        "fps": target.rate(cycles),
+        "fits": target.board.holds(used),
+        "resources": rounded(used),
+        "available": rounded(target.board.resources),
+    }
+
+
+def _layer(node: Node, units: Sequence[Unit], design: Design, index: dict[Node, int]) -> dict[str, Any]:
+    folding = design.pipeline.foldings[node]
+    tables = [table for unit in units for table in unit.stored_tables]
+    largest = max(tables, key=lambda table: table.depth * table.lanes * table.bits, default=None)
+    return {
+        "name": node.name,
+        "kind": ("Binary" if node.inputs and node.x.binary else "") + type(node).__name__,
+        "inputs": [index[source] for source in node.inputs],
+        "shape": node.tensor.shape,
+        "bits": node.tensor.bits,
+        **asdict(folding),
+        "memory": "ddr" if folding.memory == "ddr" else largest.impl if largest else "",
+        "parameter_bytes": node.work().parameter_bytes,
+        "cycles": max(unit.process.cycles for unit in units),
+        "resources": rounded(sum(map(design.cost, units), Resources())),
+        "processes": {unit.name: unit.process.cycles for unit in units},
+        "fifos": {s.name: design.timing.depths[s.name] for unit in units for s in unit.reads.values()},
+    }
+
+
+def summarise(model: Model, design: Design) -> dict[str, Any]:
+    index = {node: position for position, node in enumerate(model.nodes)}
+    units: dict[Node, list[Unit]] = {node: [] for node in model.nodes}
+    for unit in design.pipeline.units:
+        units[unit.layer].append(unit)
+    layers = [_layer(node, units[node], design, index) for node in model.nodes]
+    slowest, timing = max(layers, key=lambda layer: layer["cycles"]), design.timing
+    return headline(model.name, model.work(), design.target, design.resources, timing.interval, timing.latency) | {
+        "frame": "frame",
+        "bottleneck": slowest["name"] if slowest["cycles"] == timing.interval else "DDR bandwidth",
+        "layers": layers,
+    }

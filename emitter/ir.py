@@ -1,0 +1,169 @@
+"""The integer model: a graph of layers whose every value has a proven range."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from emitter.errors import EmitterError
+from emitter.fixed import MAX_BITS, Array, divisors, signed_bits
+from emitter.graph import Vertex, ordered
+from emitter.process import Beat, Folding, Process
+from emitter.real import Op
+
+# Lanes at which g++ simulates fastest: a few vector registers' worth.
+SIMULATION_LANES = 32
+MAX_LANES = 64
+_WORD_BITS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """H×W×C integers, each channel within [low, high]. A `binary` one holds only ±1."""
+
+    shape: tuple[int, int, int]
+    low: Array
+    high: Array
+    binary: bool = False
+
+    @property
+    def channels(self) -> int:
+        return self.shape[2]
+
+    @property
+    def pixels(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @cached_property
+    def bits(self) -> int:
+        return 1 if self.binary else signed_bits(self.low, self.high)
+
+    @cached_property
+    def word(self) -> int:
+        """Channels in one stream element: signs travel packed."""
+        return divisors(self.channels, _WORD_BITS)[-1] if self.binary else 1
+
+    def beat(self, channels: int) -> Beat:
+        """The beat that carries `channels` of this tensor's channels."""
+        return Beat(self.bits * self.word, channels // self.word, not self.binary)
+
+
+class Work(NamedTuple):
+    """What one frame takes, counted as the binary-network literature does."""
+
+    bops: int = 0
+    flops: int = 0
+    parameter_bits: int = 0
+
+    @property
+    def ops(self) -> float:
+        return self.bops / 64 + self.flops
+
+    @property
+    def parameter_bytes(self) -> int:
+        return (self.parameter_bits + 7) // 8
+
+
+@dataclass(frozen=True, eq=False)
+class Node(Vertex):
+    """A layer. Each subclass in `emitter.kernels` has its range rule, reference and hardware."""
+
+    inputs: tuple[Node, ...]
+
+    def __post_init__(self) -> None:
+        self.width(self.tensor.low, self.tensor.high)
+
+    @property
+    def x(self) -> Tensor:
+        """The first input."""
+        return self.inputs[0].tensor
+
+    @cached_property
+    def tensor(self) -> Tensor:
+        """The output's shape and proven range."""
+        raise NotImplementedError
+
+    def work(self) -> Work:
+        return Work()
+
+    def foldings(self) -> Iterator[Folding]:
+        """Every way to fold this layer; by default, any divisor of its channels at once."""
+        return (Folding(pe) for pe in divisors(self.tensor.channels, MAX_LANES))
+
+    def simulation_rank(self, folding: Folding) -> tuple[int, ...]:
+        """Higher for foldings that g++ runs faster."""
+        return (not folding.parallel, folding.pe <= SIMULATION_LANES, folding.pe, folding.simd)
+
+    def processes(self, folding: Folding) -> list[Process]:
+        """The layer's hardware; the last process writes its output."""
+        raise NotImplementedError
+
+    def width(self, *values: Any) -> int:
+        """The bits that hold `values`. A layer that needs more than a machine word is refused."""
+        bits = signed_bits(*values)
+        if bits > MAX_BITS:
+            raise EmitterError(f"layer {self.name!r} needs {bits} bits; the limit is {MAX_BITS}")
+        return bits
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """How a sample becomes the numbers on the kernel's input port.
+
+    Without `gain` it is sent as it is. With it, real values are sent as round((x - centre) * gain),
+    clipped to `dtype` if `clips` and refused beyond it otherwise.
+    """
+
+    dtype: str
+    centre: Array | None = None
+    gain: Array | None = None
+    clips: bool = False
+    feature_names: tuple[str, ...] = ()
+    categories: dict[str, list[Any]] = field(default_factory=dict)
+    extractor: str = ""  # a pretrained network that turns images into this model's features
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A trained model in integer form, with the floating-point one it came from.
+
+    The output holds the margins in units of `step`, then the label's index if there are `classes`.
+    """
+
+    name: str
+    output: Node
+    encoding: Encoding
+    step: float
+    real: Op
+    classes: tuple[Any, ...] = ()
+    booster: Array | None = None  # XGBoost's own UBJSON, which reads the output of `real`
+    link: str = "identity"  # from a margin to a regressor's prediction
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return ordered(self.output)
+
+    @property
+    def input(self) -> Tensor:
+        return self.nodes[0].tensor
+
+    def find(self, kind: type[Any]) -> list[Any]:
+        """The layers of one kind, in order."""
+        return [node for node in self.nodes if isinstance(node, kind)]
+
+    def work(self) -> Work:
+        return Work(*map(sum, zip(*(node.work() for node in self.nodes), strict=True)))
+
+    def margins(self, outputs: Array) -> Array:
+        """The real-valued margins in rows of the kernel's output."""
+        return (outputs[:, :-1] if self.classes else outputs).astype(np.float64) * self.step

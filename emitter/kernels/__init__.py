@@ -1,0 +1,14 @@
+"""The layers of an integer model. Each has a module here and a header in `templates/kernels`."""
+
+from emitter.kernels.activation import Activation
+from emitter.kernels.classify import Classify
+from emitter.kernels.concat import Concat
+from emitter.kernels.conv import Conv
+from emitter.kernels.forest import Forest
+from emitter.kernels.leaves import LeafSum
+from emitter.kernels.pool import Pool
+from emitter.kernels.ports import Sink, Source
+from emitter.kernels.routing import Flatten
+from emitter.kernels.sign import Sign
+
+REGISTRY = (Source, Conv, Activation, Sign, Pool, Concat, Flatten, Forest, LeafSum, Classify, Sink)

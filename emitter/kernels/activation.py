@@ -1,0 +1,142 @@
+"""The fused elementwise layer: batch norm, shortcut, RPReLU, rounding and clamp."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from emitter import costs
+from emitter.costs import Resources
+from emitter.fixed import Array, half, round_shift
+from emitter.ir import Node, Tensor, Work
+from emitter.process import Folding, Port, Process, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Activation(Node):
+    """By channel, with the second input, if any, as the shortcut:
+
+    level = (x * scale + shortcut * gain + bias) >> shift
+    y = clamp(level if level >= 0 else round(level * slope / 2**slope_shift))
+    """
+
+    scale: Array
+    gain: int
+    bias: Array
+    shift: int
+    slope: Array
+    slope_shift: int
+    clamp: tuple[int, int] | None = None
+
+    @classmethod
+    def affine(
+        cls,
+        name: str,
+        source: Node,
+        scale: Array | int,
+        bias: Array | int,
+        shift: int = 0,
+        clamp: tuple[int, int] | None = None,
+    ) -> Activation:
+        """round((x * scale + bias) / 2**shift), clamped."""
+        ones = np.ones(source.tensor.channels, np.int64)
+        bias = bias * ones + half(shift)
+        return cls(name, (source,), scale * ones, 0, bias, shift, ones, 0, clamp)
+
+    @cached_property
+    def _bends(self) -> bool:
+        return bool((self.slope != 1 << self.slope_shift).any())
+
+    def _bend(self, level: Array) -> Array:
+        if not self._bends:
+            return level
+        bent = round_shift(np.minimum(level, 0) * self.slope, self.slope_shift)
+        return np.maximum(level, 0) + bent
+
+    @cached_property
+    def _proof(self) -> tuple[Array, dict[str, int]]:
+        """The extremes before the clamp and each intermediate's width, in unbounded integers."""
+
+        def ends(tensor: Tensor, factor: Array | int) -> Array:
+            return np.sort(np.array([tensor.low, tensor.high]).astype(object) * factor, 0)
+
+        scaled = ends(self.x, self.scale)
+        shortcut = ends(self.inputs[1].tensor, self.gain) if len(self.inputs) > 1 else 0 * scaled
+        total = scaled + shortcut + self.bias
+        level = total >> self.shift
+        # Each side of the bend is monotonic, so the extremes are at the ends or at the bend.
+        result = self._bend(np.vstack([level, np.minimum(np.maximum(level[0], 0), level[1])]))
+        product = np.minimum(level[0], 0) * self.slope
+        return result, {
+            "sum_t": self.width(self.x.low, self.x.high, self.scale, self.gain, self.bias, scaled, shortcut, scaled + shortcut, total),
+            "product_t": self.width(level, self.slope, product, product + half(self.slope_shift), half(self.slope_shift)),
+            "level_t": self.width(level, result, self.clamp or 0),
+        }
+
+    @cached_property
+    def tensor(self) -> Tensor:
+        result = self._proof[0].astype(np.int64)
+        if self.clamp:
+            result = np.clip(result, *self.clamp)
+        return Tensor(self.x.shape, result.min(0), result.max(0))
+
+    def run(self, *values: Array) -> Array:
+        level = values[0] * self.scale
+        level += self.bias
+        if len(values) > 1:
+            level += values[1] * self.gain
+        level >>= self.shift
+        result = self._bend(level)
+        return np.clip(result, *self.clamp) if self.clamp else result
+
+    def _tables(self, lanes: int) -> tuple[Table, ...]:
+        return tuple(Table.of(n, getattr(self, n), lanes) for n in ("scale", "bias", "slope"))
+
+    def work(self) -> Work:
+        return Work(parameter_bits=sum(t.depth * t.bits for t in self._tables(1) if t.constant is None))
+
+    def processes(self, folding: Folding) -> list[Process]:
+        lanes, widths = folding.pe, self._proof[1]
+        tables = scale, _, slope = self._tables(lanes)
+        reads = {"in": Port(self.x.beat(lanes))}
+        lane = _product(self.x.bits, scale) + costs.adder(widths["sum_t"])
+        if len(self.inputs) > 1:
+            reads["shortcut"] = Port(self.inputs[1].tensor.beat(lanes), source=1)
+            lane += _product(self.inputs[1].tensor.bits, Table.of("gain", np.array([self.gain]), 1))
+            lane += costs.adder(widths["sum_t"])
+        lane += _product(widths["level_t"], slope)
+        lane += costs.adder(widths["level_t"]) * (self._bends + 2 * bool(self.clamp))
+        low, high = self.clamp or (0, 0)
+        return [
+            Process(
+                "act",
+                "activation",
+                "activate",
+                cycles=self.x.size // lanes,
+                latency=10,
+                logic=lane * lanes,
+                reads=reads,
+                writes={"out": Port(self.tensor.beat(lanes))},
+                constants={
+                    "PIXELS": self.x.pixels,
+                    "FOLDS": self.x.channels // lanes,
+                    "GAIN": self.gain,
+                    "SHIFT": self.shift,
+                    "SLOPE_SHIFT": self.slope_shift,
+                    "CLAMPS": bool(self.clamp),
+                    "LOW": low,
+                    "HIGH": high,
+                },
+                types={name: f"sint<{bits}>" for name, bits in widths.items()},
+                tables=tables,
+            )
+        ]
+
+
+def _product(bits: int, factor: Table) -> Resources:
+    """Multiplying by a constant power of two is only wiring."""
+    if factor.constant is not None and factor.constant.bit_count() <= 1:
+        return Resources()
+    return costs.multiplier(bits, factor.bits)

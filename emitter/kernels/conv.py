@@ -1,0 +1,239 @@
+"""Convolutions and fully connected layers, binary or integer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from emitter import costs
+from emitter.costs import Resources
+from emitter.fixed import Array, divisors, exact_type, signed_bits
+from emitter.ir import MAX_LANES, SIMULATION_LANES, Node, Tensor, Work
+from emitter.kernels.window import Walk
+from emitter.process import MAX_UNROLL, Beat, Folding, Image, Port, Process, Table
+from emitter.windows import Window
+
+_MAX_BUS_BITS = 512
+# Below this a port to DDR costs more than the weights it would keep off the chip.
+_MIN_OFF_CHIP_BITS = 1 << 16
+_SIMULATION_ELEMENTS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Conv(Node):
+    """Exact sums of products; padding adds nothing.
+
+    `weights` is outputs × rows × columns × inputs: boolean (±1) on a binary input, else integer.
+    With `loadable_bits`, weights and bias come from a port, and may be any values of that width;
+    the bias is then a weight on a constant input of `bias_unit`.
+    """
+
+    window: Window
+    weights: Array
+    bias: Array
+    bias_unit: int = 1
+    loadable_bits: int = 0
+
+    @property
+    def fan_in(self) -> int:
+        return int(self.weights[0].size)
+
+    @cached_property
+    def weight_bits(self) -> int:
+        return 1 if self.x.binary else self.loadable_bits or signed_bits(self.weights)
+
+    @cached_property
+    def tensor(self) -> Tensor:
+        x, outputs = self.x, len(self.weights)
+        shape = (self.window.rows.outputs, self.window.columns.outputs, outputs)
+        if x.binary:
+            return Tensor(shape, np.full(outputs, -self.fan_in), np.full(outputs, self.fan_in))
+        # Zero is kept in every range, so that padding and partial sums are covered too.
+        low, high = (np.tile(v, self.fan_in // x.channels) for v in (x.low, x.high))
+        low, high = np.minimum(low, 0), np.maximum(high, 0)
+        peak = np.maximum(-low, high)
+        if self.loadable_bits:
+            bound = (int(peak.sum()) + self.bias_unit) << (self.loadable_bits - 1)
+            self.width(bound)
+            return Tensor(shape, np.full(outputs, -bound), np.full(outputs, bound))
+        flat, bias = self.weights.reshape(outputs, -1), self.bias * self.bias_unit
+        self.width(int((np.abs(flat) @ peak.astype(float) + np.abs(bias)).max()))
+        up, down = np.maximum(flat, 0), np.minimum(flat, 0)
+        return Tensor(
+            shape,
+            up @ low + down @ high + np.minimum(bias, 0),
+            up @ high + down @ low + np.maximum(bias, 0),
+        )
+
+    @cached_property
+    def _matrix(self) -> Array:
+        flat = self.weights.reshape(len(self.weights), -1).astype(exact_type(2**self.tensor.bits))
+        return flat * 2 - 1 if self.x.binary else flat
+
+    def run(self, *values: Array) -> Array:
+        sums = self.window.convolve(values[0], self._matrix).astype(np.int64)
+        return sums + self.bias * self.bias_unit if self.bias.any() else sums
+
+    def work(self) -> Work:
+        products, bits = self.window.pixels * self.weights.size, self.weights.size * self.weight_bits
+        if self.x.binary:
+            return Work(bops=products, parameter_bits=bits)
+        return Work(flops=products, parameter_bits=bits + self.bias.size * signed_bits(self.bias))
+
+    def foldings(self) -> Iterator[Folding]:
+        word = self.x.word
+        memories = ["auto", "lutram", "bram"]
+        if self.weights.size * self.weight_bits >= _MIN_OFF_CHIP_BITS:
+            memories += ["uram"] if self.loadable_bits else ["uram", "ddr"]
+        for pe, elements, rows, memory in product(
+            divisors(len(self.weights), MAX_LANES),
+            divisors(self.x.channels // word, MAX_LANES),
+            sorted({1, self.window.rows.kernel}),
+            memories,
+        ):
+            lanes = pe * elements * rows
+            row_bits = lanes * self._blank.dtype.itemsize * 8
+            fills_bus = row_bits.bit_count() == 1 and row_bits <= _MAX_BUS_BITS
+            if lanes <= MAX_UNROLL and (memory != "ddr" or fills_bus):
+                yield Folding(pe, elements * word, rows, memory)
+
+    def simulation_rank(self, folding: Folding) -> tuple[int, ...]:
+        elements = folding.simd // self.x.word * folding.rows
+        return (
+            folding.memory == "auto",
+            folding.pe <= SIMULATION_LANES,
+            folding.pe,
+            elements <= _SIMULATION_ELEMENTS or folding.simd == self.x.channels <= _SIMULATION_ELEMENTS,
+            elements,
+        )
+
+    @cached_property
+    def _blank(self) -> Table:
+        """The weight table's element type, before any folding."""
+        bits = self.weight_bits * self.x.word
+        return Table("weights", 0, 0, bits, lambda: self._elements, signed=not self.x.binary)
+
+    @cached_property
+    def _elements(self) -> Array:
+        """The weights as the kernel reads them: signs in words, the first channel lowest."""
+        return pack_signs(self.weights, self.x.word) if self.x.binary else self.weights
+
+    def _folded(self, walk: Walk, pe: int) -> Array:
+        """(fold, slot) × (kernel row, element, pe): a row for each cycle."""
+        rows, columns = self.window.rows.kernel, self.window.columns.kernel
+        shape = (len(self.weights) // pe, pe, rows // walk.rows, walk.rows, columns, walk.groups, -1)
+        return self._elements.reshape(shape).transpose(0, 2, 4, 5, 3, 6, 1).reshape(-1, walk.beat.lanes * pe)
+
+    def _port_image(self) -> Image:
+        """What a loaded layer reads: for each output its weights and, if loadable, its bias."""
+        outputs = len(self.weights)
+        columns = self.fan_in // self.x.word + bool(self.loadable_bits)
+
+        def values() -> Array:
+            flat = self._elements.reshape(outputs, -1)
+            return np.column_stack([flat, self.bias]) if self.loadable_bits else flat
+
+        dtype = np.dtype("<i4") if self.loadable_bits else self._blank.dtype
+        return Image(dtype, 1, outputs * columns, values)
+
+    def _logic(self, walk: Walk, pe: int) -> Resources:
+        folds = len(self.weights) // pe
+        logic = costs.buffer(walk.slots, walk.beat.width) if folds > 1 else Resources()
+        if self.x.binary:
+            return logic + costs.binary_dot(pe, walk.beat.width, self.tensor.bits)
+        mac = costs.multiplier(self.x.bits, self.weight_bits)
+        if mac.dsp != 1:  # a lone DSP has the adder inside it
+            mac += costs.adder(self.x.bits + self.weight_bits)
+        return logic + costs.CONTROL + (mac * walk.beat.lanes + costs.adder(self.tensor.bits)) * pe
+
+    def processes(self, folding: Folding) -> list[Process]:
+        pe, walk = folding.pe, Walk(self.window, self.x, folding.simd, folding.rows)
+        folds = len(self.weights) // pe
+        loaded = folding.memory == "uram" or bool(self.loadable_bits)
+        weights = replace(
+            self._blank,
+            depth=folds * walk.slots,
+            lanes=walk.beat.lanes * pe,
+            values=lambda: self._folded(walk, pe),
+            memory=folding.memory,
+            loaded=loaded,
+        )
+        bias = Table.of("bias", self.bias, pe)
+        if self.loadable_bits:
+            bias = replace(bias, bits=self.loadable_bits, loaded=True, constant=None)
+
+        def reading() -> Array:
+            beats = walk.live().sum(1)
+            return np.arange(walk.beats) + np.repeat((np.cumsum(beats) - beats) * (folds - 1), beats)
+
+        def writing() -> Array:
+            return np.cumsum(np.repeat(walk.live().sum(1), folds)) - 1
+
+        sum_bits = max(self.tensor.bits, self.x.bits, self.weight_bits, signed_bits(self.bias_unit))
+        conv = Process(
+            "conv",
+            "conv",
+            "convolve_loaded" if loaded else "convolve",
+            cycles=walk.beats * folds,
+            latency=5 + walk.beat.width.bit_length() // 2,
+            logic=self._logic(walk, pe),
+            reads={"in": replace(walk.port(), when=reading)},
+            writes={"out": Port(self.tensor.beat(pe), writing)},
+            constants={"STEPS": walk.beats * folds, "FOLDS": folds, "BIAS_UNIT": self.bias_unit}
+            | ({"LOADS_BIAS": bool(self.loadable_bits)} if loaded else {}),
+            types={
+                "walk_t": walk.cpp(),
+                "dot_t": f"binary_dot<{self.x.word}, {sum_bits}>" if self.x.binary else f"integer_dot<{sum_bits}>",
+            },
+            tables=(weights, bias),
+            image=self._port_image() if loaded else None,
+        )
+        if folding.memory != "ddr":
+            return [*walk.buffer(), conv]
+        row = Beat(weights.bits, weights.lanes, weights.signed)
+        reads = conv.reads | {"weights": Port(row, source="fetch")}
+        streamed = replace(conv, function="convolve_streamed", reads=reads, tables=(bias,))
+        return [*walk.buffer(), _fetch(walk, weights, row), streamed]
+
+
+def _fetch(walk: Walk, weights: Table, row: Beat) -> Process:
+    """Streams weights from DDR in the order of use.
+
+    The image holds a copy for each way a window can meet the border, so a pixel is one burst.
+    """
+    folds = weights.depth // walk.slots
+    kinds, kind_of = np.unique(walk.live(), axis=0, return_inverse=True)
+    lengths = kinds.sum(1) * folds
+    starts = np.cumsum(lengths) - lengths
+
+    def values() -> Array:
+        table = weights.values().reshape(folds, walk.slots, -1)
+        return np.concatenate([table[:, live].ravel() for live in kinds])
+
+    cycles = walk.beats * folds
+    bits = cycles * row.lanes * weights.dtype.itemsize * 8
+    return Process(
+        "fetch",
+        "conv",
+        "fetch_weights",
+        cycles=cycles,
+        latency=64,
+        logic=Resources(ff=row.width),
+        writes={"out": Port(row)},
+        constants={"PIXELS": walk.window.pixels},
+        tables=(Table.of("start", starts[kind_of], 1), Table.of("length", lengths[kind_of], 1)),
+        image=Image(weights.dtype, row.lanes, int(lengths.sum()), values, bits),
+        expands=True,
+    )
+
+
+def pack_signs(positive: Array, word: int) -> Array:
+    """Booleans along the last axis as `word`-bit integers, the first in the lowest bit."""
+    packed = np.packbits(positive.reshape(*positive.shape[:-1], -1, word), -1, bitorder="little")
+    padded = np.zeros((*packed.shape[:-1], 8), np.uint8)
+    padded[..., : packed.shape[-1]] = packed
+    return padded.view("<u8")[..., 0]

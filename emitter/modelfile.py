@@ -1,0 +1,134 @@
+"""The model file: a zip of `model.json` and `.npy` arrays, with no pickle. See docs/formats.md."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import zipfile
+from dataclasses import fields, is_dataclass
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emitter import graph, kernels, real
+from emitter.errors import EmitterError
+from emitter.files import replacing
+from emitter.fixed import Array, signed_bits, storage
+from emitter.ir import Encoding, Model
+from emitter.windows import Axis, Window
+
+FORMAT = "hls-emitter model"
+VERSION = 1
+HEADER = "model.json"
+_MAX_BYTES = 2 << 30
+
+_CLASSES: dict[str, type[Any]] = (
+    {cls.__name__: cls for cls in (Model, Encoding, Window, Axis, *kernels.REGISTRY)}
+    | {f"real.{cls.__name__}": cls for cls in real.OPS}
+)
+_NAMES = {cls: name for name, cls in _CLASSES.items()}
+
+
+class _Writer:
+    """Arrays are named by their content, so the two graphs share their binary weights."""
+
+    def __init__(self, vertices: list[Any]) -> None:
+        self.members: dict[str, bytes] = {}
+        self._index = {vertex: index for index, vertex in enumerate(vertices)}
+
+    def record(self, item: Any) -> dict[str, Any]:
+        return {"type": _NAMES[type(item)]} | {f.name: self._value(getattr(item, f.name)) for f in fields(item)}
+
+    def _value(self, value: Any) -> Any:
+        if isinstance(value, graph.Vertex):
+            return {"vertex": self._index[value]}
+        if is_dataclass(value):
+            return self.record(value)
+        if isinstance(value, np.ndarray):
+            return self._array(value)
+        if isinstance(value, tuple):
+            return [self._value(item) for item in value]
+        if isinstance(value, dict):
+            return {"plain": value}
+        if isinstance(value, float) and not np.isfinite(value):
+            return {"float": str(value)}
+        return value.item() if isinstance(value, np.generic) else value
+
+    def _array(self, array: Array) -> dict[str, Any]:
+        stored = array.ravel()
+        if array.dtype == bool:
+            stored = np.packbits(stored)
+        elif array.dtype.kind == "i" and array.size:
+            stored = stored.astype(storage(signed_bits(stored)))
+        content = io.BytesIO()
+        np.save(content, stored, allow_pickle=False)
+        name = f"{hashlib.sha256(content.getbuffer()).hexdigest()[:16]}.npy"
+        self.members[name] = content.getvalue()
+        return {"array": name, "dtype": array.dtype.name, "shape": array.shape}
+
+
+def to_bytes(model: Model) -> bytes:
+    """The file's content, the same for the same model."""
+    vertices = [*graph.ordered(model.real), *model.nodes]
+    writer = _Writer(vertices)
+    header = {"format": FORMAT, "version": VERSION, "vertices": list(map(writer.record, vertices))}
+    text = json.dumps(header | {"model": writer.record(model)})
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, member in {HEADER: text.encode(), **writer.members}.items():
+            archive.writestr(zipfile.ZipInfo(name), member)
+    return content.getvalue()
+
+
+def save(model: Model, path: str | Path) -> None:
+    """Write `model` to `path`."""
+    with replacing(path) as file:
+        file.write(to_bytes(model))
+
+
+def _read(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
+    vertices: list[Any] = []
+
+    def value(item: Any) -> Any:
+        match item:
+            case list():
+                return tuple(map(value, item))
+            case {"vertex": index}:
+                return vertices[index]
+            case {"plain": plain}:
+                return plain
+            case {"float": text}:
+                return float(text)
+            case {"array": name, "dtype": dtype, "shape": shape}:
+                stored = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+                if dtype == "bool":
+                    stored = np.unpackbits(stored)[: prod(shape)]
+                return stored.astype(dtype).reshape(shape)
+            case {"type": name, **rest}:
+                return _CLASSES[name](**{key: value(field) for key, field in rest.items()})
+        return item
+
+    for record in header["vertices"]:
+        vertices.append(value(record))
+    model = value(header["model"])
+    if not isinstance(model.nodes[0], kernels.Source) or not isinstance(model.output, kernels.Sink):
+        raise ValueError("it has no input or no output")
+    return model
+
+
+def read(path: Path) -> Model:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
+                raise EmitterError(f"it unpacks to more than {_MAX_BYTES >> 30} GiB")
+            header = json.loads(archive.read(HEADER))
+            if header["format"] != FORMAT or header["version"] != VERSION:
+                raise EmitterError(f"it has format version {header['version']}: upgrade hls-emitter")
+            return _read(archive, header)
+    except EmitterError as error:
+        raise EmitterError(f"cannot read {path}: {error}") from error
+    except (zipfile.BadZipFile, ValueError, LookupError, TypeError, AttributeError, EOFError) as error:
+        raise EmitterError(f"{path} is a damaged model file: {error}") from error

@@ -1,0 +1,1 @@
+"""PyTorch layers, the ReActNet family and their training. Importing a submodule imports torch."""

@@ -1,0 +1,62 @@
+"""Stage 2 of ReActXGB: XGBoost on a backbone's integer features."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import xgboost
+
+from emitter.errors import EmitterError
+from emitter.fixed import Array
+from emitter.frontends.boosters import Saved
+from emitter.ir import Model
+from emitter.passes.lowering import Features
+from emitter.progress import progress
+
+MAX_ROUNDS = 20
+MAX_DEPTH = 10
+
+
+@dataclass(frozen=True)
+class Boosting:
+    """A round adds a tree for each class, or with `vector_leaves` one tree for all of them."""
+
+    rounds: int = MAX_ROUNDS
+    depth: int = MAX_DEPTH
+    vector_leaves: bool = False
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not (1 <= self.rounds <= MAX_ROUNDS and 1 <= self.depth <= MAX_DEPTH):
+            raise EmitterError(f"the head has 1 to {MAX_ROUNDS} rounds, of depth 1 to {MAX_DEPTH}")
+
+    def parameters(self, samples: int, classes: int) -> dict[str, Any]:
+        return {
+            "objective": "multi:softprob",
+            "num_class": classes,
+            "multi_strategy": "multi_output_tree" if self.vector_leaves else "one_output_per_tree",
+            "max_depth": self.depth,
+            "eta": 0.3,
+            "min_child_weight": min(20, samples / classes / 100),
+            "colsample_bynode": 0.2,
+            "seed": self.seed,
+        }
+
+
+def boost(values: Array, indices: Array, parameters: dict[str, Any], rounds: int) -> xgboost.Booster:
+    matrix = xgboost.QuantileDMatrix(values, indices)
+    booster = xgboost.Booster(parameters, [matrix])
+    for done in progress(range(rounds), "boosting"):
+        booster.update(matrix, done)
+    return booster
+
+
+def fit_trees(
+    features: Features, samples: Array, indices: Array, classes: tuple[Any, ...], boosting: Boosting, name: str
+) -> Model:
+    """XGBoost sees exactly the values that the kernel will, so their leaves are the same."""
+    values = (features.of(samples) * features.step).astype(np.float32)
+    booster = boost(values, indices, boosting.parameters(len(values), len(classes)), boosting.rounds)
+    return replace(Saved.of(booster), named_classes=classes).on(features, name)

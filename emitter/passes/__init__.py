@@ -1,0 +1,1 @@
+"""From a real-valued graph to an integer one: fold, prune, then quantise."""

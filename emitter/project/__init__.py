@@ -1,0 +1,1 @@
+"""Emitted folders: rendering them, writing them, building them and reading them back."""

@@ -1,0 +1,108 @@
+"""Writes a project's files all or nothing, and reads its manifest back."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from emitter.errors import EmitterError
+
+MANIFEST = "manifest.json"
+_FORMAT = "hls-emitter project"
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def read_manifest(folder: str | Path) -> dict[str, Any]:
+    path = Path(folder) / MANIFEST
+    if not path.is_file():
+        raise EmitterError(f"{folder} is not an emitted project: it has no {MANIFEST}")
+    with suppress(ValueError, LookupError, TypeError):
+        manifest = json.loads(path.read_bytes())
+        if manifest["format"] == _FORMAT and isinstance(manifest["files"], dict):
+            return dict(manifest)
+    raise EmitterError(f"{path} is damaged, or was not written by hls-emitter")
+
+
+def _untouched(folder: Path) -> set[str]:
+    """The files of an earlier emission that are still as they were written."""
+    try:
+        earlier = read_manifest(folder)["files"]
+    except EmitterError:
+        return set()
+    return {MANIFEST} | {
+        name
+        for name, digest in earlier.items()
+        if (path := folder / name).resolve().is_relative_to(folder)
+        and path.is_file()
+        and _digest(path.read_bytes()) == digest
+    }
+
+
+def write(out: str | Path, files: Mapping[str, str | bytes], manifest: dict[str, Any], force: bool) -> None:
+    """Make `out` hold `files`. Other files stay, and edited ones are replaced only with `force`."""
+    folder = Path(out).resolve()
+    contents = {name: c.encode() if isinstance(c, str) else c for name, c in sorted(files.items())}
+    listing = {name: _digest(content) for name, content in contents.items()}
+    text = json.dumps({"format": _FORMAT, **manifest, "files": listing}, indent=1)
+    contents[MANIFEST] = f"{text}\n".encode()
+
+    if folder.exists() and not folder.is_dir():
+        raise EmitterError(f"{out} is a file, not a folder")
+    ours = _untouched(folder)
+    changing = [n for n, c in contents.items() if not ((folder / n).is_file() and (folder / n).read_bytes() == c)]
+    in_the_way = [name for name in changing if (folder / name).exists() and name not in ours]
+    if any((folder / name).is_dir() for name in in_the_way):
+        raise EmitterError(f"{out} has a folder where a file must go: {', '.join(in_the_way)}")
+    if in_the_way and not force:
+        more = f" and {len(in_the_way) - 1} more" if len(in_the_way) > 1 else ""
+        raise EmitterError(
+            f"{Path(out) / in_the_way[0]}{more} would be overwritten, and was edited or not "
+            "written by hls-emitter; use --force to replace it"
+        )
+    try:
+        _swap(folder, {name: contents[name] for name in changing}, ours - set(contents))
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(out)) from error
+
+
+def _swap(folder: Path, new: Mapping[str, bytes], stale: set[str]) -> None:
+    """Stage every file first, then move them in; a failure or Ctrl-C moves everything back."""
+    with ExitStack() as undo:
+
+        def make(directory: Path) -> None:
+            if not directory.is_dir():
+                make(directory.parent)
+                directory.mkdir()
+                undo.callback(directory.rmdir)
+
+        make(folder)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".staging") as staging, ExitStack() as moves:
+            for index, content in enumerate(new.values()):
+                Path(staging, f"new{index}").write_bytes(content)
+            for index, name in enumerate([*new, *stale]):
+                path, old = folder / name, Path(staging, f"old{index}")
+                make(path.parent)
+                if path.exists():
+                    moves.callback(_restore, old, path)
+                    path.replace(old)
+                if name in new:
+                    moves.callback(path.unlink, missing_ok=True)
+                    Path(staging, f"new{index}").replace(path)
+            moves.pop_all()
+        undo.pop_all()
+    for name in stale:
+        with suppress(OSError):  # a folder that still holds something stays
+            (folder / name).parent.rmdir()
+
+
+def _restore(old: Path, path: Path) -> None:
+    if old.exists():
+        old.replace(path)

@@ -1,0 +1,46 @@
+"""Inputs for a project's testbench."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from emitter import kernels
+from emitter.fixed import Array
+from emitter.ir import Model
+from emitter.resources import SAMPLE_IMAGES
+
+_MOST_SAMPLES = 32
+_MOST_VALUES = 1 << 18
+
+
+def _around_thresholds(forest: kernels.Forest, dtype: str, count: int, rng: np.random.Generator) -> Array:
+    """Rows whose features sit on a threshold, or one step to either side."""
+    keys = np.zeros((count, forest.x.size), np.int64)
+    for row in keys:
+        order = rng.permutation(len(forest.feature))[: 8 * forest.x.size]
+        row[forest.feature[order]] = forest.threshold[order] + rng.integers(-1, 2, len(order))
+    if dtype != "float32":
+        return np.clip(keys, np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+    rows = np.copysign(np.abs(keys).astype(np.uint32).view(np.float32), keys).astype(np.float32)
+    rows[rng.random(rows.shape) < 0.1] = np.nan
+    return rows
+
+
+def stimuli(model: Model, samples: Array | None) -> Array:
+    """Encoded inputs: the first of the user's `samples`, then both extremes, then seeded noise."""
+    size, dtype, rng = model.input.size, model.encoding.dtype, np.random.default_rng(0)
+    count = int(np.clip(_MOST_VALUES // size, 1, _MOST_SAMPLES))
+    if samples is None and model.notes.get("data") == "fashion-mnist:train" and dtype == "uint8":
+        samples = np.load(SAMPLE_IMAGES)["x"].reshape(-1, size)
+    given = np.empty((0, size), dtype) if samples is None else samples[:count]
+    drawn = 1 if len(given) else count
+    forests = [forest for forest in model.find(kernels.Forest) if forest.inputs[0] is model.nodes[0]]
+    if dtype == "float32":
+        ends = np.array([np.finfo(dtype).min, np.finfo(dtype).max, np.nan], dtype)
+    else:
+        ends = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)
+    if forests:
+        noise = _around_thresholds(forests[0], dtype, drawn, rng)
+    else:
+        noise = rng.integers(ends[0], ends[1], (drawn, size), dtype, endpoint=True)
+    return np.concatenate([given, np.repeat(ends[:, None], size, 1), noise])
