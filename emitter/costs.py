@@ -27,11 +27,13 @@ _LUT_DEPTH = 64
 _SHIFT_REGISTER_DEPTH = 32
 _DSP_PORTS = (25, 18)  # DSP48E1; the DSP48E2 of UltraScale+ has 27×18.
 
-# What one BRAM36 is worth in LUTs when either would do: about their ratio on the listed boards.
-_LUTS_PER_BRAM = 500
+# What a BRAM36 is worth in LUTs when either would do: about their ratio on the listed boards,
+# and a lower figure for a design that is short of LUTs.
+BRAM_PRICES = (500, 150)
 
-CONTROL = Resources(lut=100, ff=150)
-AXI_MASTER = Resources(lut=1200, ff=1500, bram36=1)
+CONTROL = Resources(lut=60, ff=80)
+WINDOW_WALK = Resources(lut=100, ff=80)
+AXI_MASTER = Resources(lut=850, ff=750, bram36=2)
 AXI_LITE = Resources(lut=300, ff=300)
 
 
@@ -46,9 +48,9 @@ def memory(depth: int, width: int, kind: str) -> Resources:
     return Resources(bram36=min(ceil(depth / d) * ceil(width / w) for d, w in _BRAM18_SHAPES) / 2)
 
 
-def cheaper_memory(depth: int, width: int) -> str:
-    """`lutram` or `bram`, whichever takes the smaller share of a typical device."""
-    in_bram = memory(depth, width, "bram").bram36 * _LUTS_PER_BRAM
+def cheaper_memory(depth: int, width: int, bram_price: int = BRAM_PRICES[0]) -> str:
+    """`lutram` or `bram`, whichever costs less when a BRAM36 is worth `bram_price` LUTs."""
+    in_bram = memory(depth, width, "bram").bram36 * bram_price
     return "lutram" if memory(depth, width, "lutram").lut <= in_bram else "bram"
 
 
@@ -57,12 +59,13 @@ def buffer(depth: int, width: int) -> Resources:
     return Resources(ff=width) if depth == 1 else memory(depth, width, cheaper_memory(depth, width))
 
 
-def fifo(depth: int, width: int) -> tuple[str, Resources]:
+def fifo(depth: int, width: int, bram_price: int) -> tuple[str, Resources]:
     """How to build a FIFO, as a `bind_storage` impl, and its cost."""
     flags = Resources(lut=20, ff=2 * depth.bit_length())
     if depth <= _SHIFT_REGISTER_DEPTH:
         return "srl", flags + Resources(lut=width)
-    return cheaper_memory(depth, width), flags + buffer(depth, width)
+    kind = cheaper_memory(depth, width, bram_price)
+    return kind, flags + memory(depth, width, kind)
 
 
 def adder(bits: int) -> Resources:
@@ -85,6 +88,5 @@ def multiplier(a: int, b: int) -> Resources:
 
 
 def binary_dot(pe: int, simd: int, sum_bits: int) -> Resources:
-    """`pe` XOR-popcount units of `simd` bits, by FINN's LUT formula for one-bit operands."""
-    luts = 300 + 1.1 * pe * (2 * simd + 2 * (2 * simd - 1) + sum_bits)
-    return Resources(lut=luts, ff=pe * (2 * simd + sum_bits))
+    """`pe` XOR-popcount lanes of `simd` bits, as benchmarks/lut_counts.py measures them."""
+    return Resources(lut=2.4 * simd + sum_bits, ff=simd + sum_bits) * pe

@@ -18,6 +18,8 @@ MAX_PORT_BITS = 1024
 MAX_ROW_BITS = 65536
 MAX_PARTITION = 1024
 MAX_UNROLL = 4096
+# The width of the port through which weights stream from DDR.
+BUS_BITS = 64
 
 
 @dataclass(frozen=True)
@@ -108,31 +110,37 @@ class Table:
     def banks(self) -> int:
         return self.lanes if self.banked or self.loaded else 1
 
-    @cached_property
-    def impl(self) -> str:
+    def impl(self, bram_price: int) -> str:
         """The memory to bind to, or `wires` for values that synthesis folds into the logic."""
-        if self.depth == 1 and not self.loaded:
+        if self.constant is not None or (self.depth == 1 and not self.loaded):
             return "wires"
-        width = self.bits * self.lanes // self.banks
-        return costs.cheaper_memory(self.depth, width) if self.memory == "auto" else self.memory
+        if self.memory != "auto":
+            return self.memory
+        return costs.cheaper_memory(self.depth, self.bits * self.lanes // self.banks, bram_price)
 
-    @property
-    def resources(self) -> Resources:
-        if self.constant is not None or self.impl == "wires":
+    def resources(self, bram_price: int) -> Resources:
+        impl = self.impl(bram_price)
+        if impl == "wires":
             return Resources()
-        width = self.bits * self.lanes // self.banks
-        return costs.memory(self.depth, width, self.impl) * self.banks
+        return costs.memory(self.depth, self.bits * self.lanes // self.banks, impl) * self.banks
 
 
 @dataclass(frozen=True)
 class Image:
-    """Weights that the host puts in DDR and passes by address, `lanes` of them to a bus word."""
+    """Weights that the host puts in DDR, and passes by address."""
 
     dtype: np.dtype
-    lanes: int
     size: int
     values: Callable[[], Array]
-    bits_per_frame: int = 0  # 0: read once, when the `load` register is set
+
+
+@dataclass(frozen=True)
+class Bursts:
+    """A layer's weights as bus words in DDR, and the run of them that each output pixel takes."""
+
+    image: Image
+    starts: Array
+    lengths: Array
 
 
 @dataclass(frozen=True)
@@ -172,13 +180,14 @@ class Process:
     types: dict[str, str] = field(default_factory=dict)
     tables: tuple[Table, ...] = ()
     image: Image | None = None
+    bursts: Bursts | None = None  # weights that the design's one fetch process streams in
     wire: Wire | None = None
+    can_copy: bool = False  # can pass its input on through a `copy` port, which saves a fork
     expands: bool = False  # writes more than it reads, so it is best run just in time
 
-    @cached_property
-    def resources(self) -> Resources:
-        port = costs.AXI_MASTER if self.image else Resources()
-        return sum((table.resources for table in self.tables), self.logic + costs.CONTROL + port)
+    def resources(self, bram_price: int) -> Resources:
+        own = self.logic + costs.CONTROL + (costs.AXI_MASTER if self.image else Resources())
+        return sum((table.resources(bram_price) for table in self.tables), own)
 
     @property
     def within_limits(self) -> bool:

@@ -30,7 +30,7 @@ def conform_to(encoding: Encoding, shape: tuple[int, int, int], data: Dataset) -
     elif encoding.extractor and x.ndim > 2:
         from emitter.admm.resnet import resnet_features
 
-        x = resnet_features(as_images(data), encoding.extractor)
+        x = resnet_features(as_images(data))
     is_image = height * width > 1
     if is_image and encoding.dtype == "uint8" and x.dtype.kind == "f":
         raise EmitterError(f"{data.name} holds {x.dtype} images, but the model takes uint8 pixels, 0 to 255")

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import codecs
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +18,6 @@ _MAX_BYTES = 2 << 30
 
 def bundled_names() -> list[str]:
     return sorted(path.stem for path in BUNDLED.glob("*.hlsm"))
-
-
-@contextmanager
-def _needing_torch(what: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise EmitterError(f"{what} needs {error.name}: install hls-emitter[torch]") from error
 
 
 def load(model: Any, *, data: Any = None, inputs: str | None = None, precision: int | None = None) -> Model:
@@ -46,8 +36,8 @@ def load(model: Any, *, data: Any = None, inputs: str | None = None, precision: 
     if path and kind == "ours":
         return modelfile.read(path)
     if path and kind == "checkpoint":
-        with _needing_torch("reading a checkpoint"):
-            from emitter.frontends.checkpoint import from_checkpoint
+        from emitter.frontends.checkpoint import from_checkpoint
+
         return from_checkpoint(path, data, precision)
     if kind == "xgboost":
         saved = Saved(path.read_bytes().removeprefix(codecs.BOM_UTF8), str(path)) if path else Saved.of(model)

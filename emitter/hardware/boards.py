@@ -28,12 +28,11 @@ class Board:
     dsp: int
     uram: int = 0
     clock: float = 200
-    ddr_gbps: float = 1
     zynq: str = ""
     board_part: str = ""
 
     def __post_init__(self) -> None:
-        for key in (*Resources._fields, "clock", "ddr_gbps"):
+        for key in (*Resources._fields, "clock"):
             value = getattr(self, key)
             if type(value) not in (int, float) or not 0 <= value < 1e9:
                 raise EmitterError(f"board {self.name!r}: {key} must be a number, at least 0")
@@ -76,10 +75,6 @@ class Target:
     def period(self) -> float:
         """Nanoseconds."""
         return round(1000 / self.clock, 3)
-
-    @property
-    def ddr_bits_per_cycle(self) -> float:
-        return self.board.ddr_gbps * 8000 / self.clock
 
     def rate(self, cycles: float) -> float:
         """How many times `cycles` pass in a second."""

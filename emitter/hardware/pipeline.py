@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from emitter import graph
 from emitter.ir import Model, Node
+from emitter.kernels.fetch import fetch
 from emitter.kernels.routing import fork, regroup
 from emitter.names import Names
-from emitter.process import Beat, Folding, Process, Table, Wire
+from emitter.process import Beat, Folding, Port, Process, Table, Wire
 
 
 @dataclass(eq=False)
@@ -30,7 +31,7 @@ class Unit:
 
     @property
     def loads(self) -> bool:
-        return self.process.image is not None and not self.process.image.bits_per_frame
+        return any(table.loaded for table in self.process.tables)
 
     @property
     def stored_tables(self) -> list[Table]:
@@ -78,40 +79,70 @@ class Pipeline:
         self._ends: dict[Node, End] = {}
         for node in model.nodes:
             self._add_layer(node)
+        self.streamed = [unit for unit in self.units if unit.process.bursts]
+        if self.streamed:
+            self._add_fetch()
 
     def _add_layer(self, node: Node) -> None:
         own: dict[str, End] = {}
         for process in node.processes(self.foldings[node]):
-            sources = {
-                name: own[port.source]
-                if isinstance(port.source, str)
-                else self._take(node.inputs[port.source], port.beat)
-                for name, port in process.reads.items()
-            }
-            own[process.role] = self._ends[node] = (self._add(process, node, sources), "out")
+            if process.can_copy and self._can_share(node.inputs[0], process.reads["in"].beat):
+                unit = self._add_sharing(process, node, node.inputs[0])
+            else:
+                sources = {
+                    name: own[port.source]
+                    if isinstance(port.source, str)
+                    else self._take(node.inputs[port.source], port.beat)
+                    for name, port in process.reads.items()
+                }
+                unit = self._add(process, node, sources)
+            own[process.role] = self._ends[node] = (unit, "out")
         self.last_units[node] = self.units[-1]
 
     def _add(self, process: Process, layer: Node, sources: Mapping[str, End]) -> Unit:
         unit = Unit(self._names.claim(layer.name, process.role), process, layer)
-        for port, (writer, written_at) in sources.items():
-            stream = Stream(writer, written_at, unit, port)
-            unit.reads[port] = writer.writes[written_at] = stream
-            self.streams.append(stream)
+        for port, end in sources.items():
+            self._connect(end, unit, port)
         self.units.append(unit)
+        return unit
+
+    def _connect(self, end: End, reader: Unit, port: str) -> None:
+        stream = reader.reads[port] = end[0].writes[end[1]] = Stream(*end, reader, port)
+        self.streams.append(stream)
+
+    def _beat(self, source: Node) -> Beat:
+        unit, port = self._ends[source]
+        return unit.process.writes[port].beat
+
+    def _can_share(self, source: Node, wanted: Beat) -> bool:
+        return self._unread[source] > 1 and self._beat(source) == wanted
+
+    def _add_sharing(self, process: Process, layer: Node, source: Node) -> Unit:
+        """Add a process that reads `source` and copies it on for the readers after it."""
+        copying = replace(process, writes=process.writes | {"copy": Port(self._beat(source))})
+        unit = self._add(copying, layer, {"in": self._ends[source]})
+        self._unread[source] -= 1
+        self._ends[source] = (unit, "copy")
         return unit
 
     def _take(self, source: Node, wanted: Beat) -> End:
         """A stream of `source`'s output for one reader."""
-        end = self._ends[source]
-        beat = end[0].process.writes[end[1]].beat
+        end, beat = self._ends[source], self._beat(source)
         beats = source.tensor.size // source.tensor.word // beat.lanes
-        self._unread[source] -= 1
-        if self._unread[source]:
-            unit = self._add(fork(beat, beats), source, {"in": end})
-            end, self._ends[source] = (unit, "out"), (unit, "copy")
+        if self._unread[source] > 1:
+            end = self._add_sharing(fork(beat, beats), source, source), "out"
         if beat.lanes != wanted.lanes:
             end = self._add(regroup(beat, wanted.lanes, beats), source, {"in": end}), "out"
         return end
+
+    def _add_fetch(self) -> None:
+        """One process, ahead of the layers that it feeds, streams all weights that live in DDR."""
+        process = fetch([unit.process.bursts for unit in self.streamed if unit.process.bursts])
+        unit = Unit(self._names.claim("ddr", process.role), process, self.streamed[0].layer)
+        self.units.insert(self.units.index(self.streamed[0]), unit)
+        for reader, (name, port) in zip(self.streamed, process.writes.items(), strict=True):
+            reader.process = replace(reader.process, reads=reader.process.reads | {"weights": port})
+            self._connect((unit, name), reader, "weights")
 
     @cached_property
     def with_images(self) -> list[Unit]:
@@ -120,10 +151,6 @@ class Pipeline:
     @property
     def loads(self) -> bool:
         return any(unit.loads for unit in self.units)
-
-    @property
-    def ddr_bits_per_frame(self) -> int:
-        return sum(unit.process.image.bits_per_frame for unit in self.units if unit.process.image)
 
     @cached_property
     def _wires(self) -> list[Wire]:

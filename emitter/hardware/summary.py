@@ -9,7 +9,7 @@ from typing import Any
 
 from emitter.costs import Resources
 from emitter.hardware.boards import Target
-from emitter.hardware.fitting import Design
+from emitter.hardware.design import Design
 from emitter.hardware.pipeline import Unit
 from emitter.ir import Model, Node, Work
 
@@ -50,9 +50,9 @@ def _layer(node: Node, units: Sequence[Unit], design: Design, index: dict[Node, 
         "shape": node.tensor.shape,
         "bits": node.tensor.bits,
         **asdict(folding),
-        "memory": "ddr" if folding.memory == "ddr" else largest.impl if largest else "",
+        "memory": "ddr" if folding.memory == "ddr" else largest.impl(design.bram_price) if largest else "",
         "parameter_bytes": node.work().parameter_bytes,
-        "cycles": max(unit.process.cycles for unit in units),
+        "cycles": max(unit.process.cycles for unit in units if unit.process.role != "fetch"),
         "resources": rounded(sum(map(design.cost, units), Resources())),
         "processes": {unit.name: unit.process.cycles for unit in units},
         "fifos": {s.name: design.timing.depths[s.name] for unit in units for s in unit.reads.values()},
@@ -68,6 +68,6 @@ def summarise(model: Model, design: Design) -> dict[str, Any]:
     slowest, timing = max(layers, key=lambda layer: layer["cycles"]), design.timing
     return headline(model.name, model.work(), design.target, design.resources, timing.interval, timing.latency) | {
         "frame": "frame",
-        "bottleneck": slowest["name"] if slowest["cycles"] == timing.interval else "DDR bandwidth",
+        "bottleneck": slowest["name"] if slowest["cycles"] == timing.interval else "the DDR port",
         "layers": layers,
     }

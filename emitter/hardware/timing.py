@@ -11,14 +11,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emitter import costs
-from emitter.costs import Resources
 from emitter.fixed import Array
-from emitter.hardware.pipeline import Pipeline, Stream, Unit
+from emitter.hardware.pipeline import Pipeline, Unit
 from emitter.process import Port
 
 _MIN_DEPTH = 2
-# Weights from DDR are always there to be had, a burst at a time: they are not scheduled.
+# Weights from DDR arrive just in time, so any depth would do; this one holds two bursts.
 _DDR_DEPTH = 32
 
 
@@ -27,9 +25,6 @@ class Timing:
     interval: int  # cycles from one frame to the next
     latency: int  # cycles from a frame's first input to its last output
     depths: dict[str, int]
-
-    def fifo(self, stream: Stream) -> tuple[str, Resources]:
-        return costs.fifo(self.depths[stream.name], stream.beat.width)
 
 
 class _Delays:
@@ -40,7 +35,7 @@ class _Delays:
         self.iterations = {
             name: self._iterations(port)
             for name, port in (process.reads | process.writes).items()
-            if port.source != "fetch"
+            if name != "weights"
         }
         self.times: dict[str, Array] = {}
 
@@ -61,6 +56,12 @@ class _Delays:
                 delay = np.maximum(delay, np.r_[least, delays][read])
             self.times[port] = iterations + delay
 
+    def run_unstalled(self, arrivals: Array, earliest: int) -> int:
+        """Run from `earliest` or later without a pause, and return the first cycle."""
+        start = max(earliest, int((arrivals - self.iterations["in"]).max()))
+        self.times = {port: iterations + start for port, iterations in self.iterations.items()}
+        return start
+
     def run_late(self, deadlines: Array, interval: int) -> None:
         """Run each iteration as late as its output's reader and the next frame allow."""
         writing = self.iterations["out"]
@@ -71,20 +72,31 @@ class _Delays:
             self.times[port] = iterations + np.minimum(delay, most)
 
 
-def schedule(pipeline: Pipeline, at_least: int = 1) -> Timing:
-    """Schedule frames one bottleneck's worth of cycles apart, or `at_least` if that is more."""
-    interval = max(at_least, *(unit.process.cycles for unit in pipeline.units))
-    runs = {unit: _Delays(unit) for unit in pipeline.units if unit.process.role != "fetch"}
+def _run_early(pipeline: Pipeline, runs: dict[Unit, _Delays], interval: int) -> int:
+    """Returns the cycles for which a frame holds the DDR port: its layers take turns at it."""
+    turns: list[int] = []
     for unit, run in runs.items():
         arrivals = {
             port: runs[stream.writer].times[stream.written_at] + stream.writer.process.latency
             for port, stream in unit.reads.items()
             if stream.writer in runs
         }
-        if arrivals:
+        if unit in pipeline.streamed:
+            start = run.run_unstalled(arrivals["in"], turns[-1] if turns else 0)
+            turns += [start, start + unit.process.cycles]
+        elif arrivals:
             run.run_early(arrivals, interval)
         else:  # the input, spread evenly over the interval
             run.times["out"] = run.iterations["out"] * interval // unit.process.cycles
+    return turns[-1] - turns[0] if turns else 0
+
+
+def schedule(pipeline: Pipeline) -> Timing:
+    """Schedule frames as close together as the slowest process, or the DDR port, allows."""
+    interval = max(unit.process.cycles for unit in pipeline.units)
+    runs = {unit: _Delays(unit) for unit in pipeline.units if unit.process.role != "fetch"}
+    while (held := _run_early(pipeline, runs, interval)) > interval:
+        interval = held + held // 256  # a little over, as a slower input can hold the port longer
     for unit, run in runs.items():
         if unit.process.expands:
             stream = unit.writes["out"]

@@ -14,12 +14,11 @@ from emitter.costs import Resources
 from emitter.fixed import Array, divisors, exact_type, signed_bits
 from emitter.ir import MAX_LANES, SIMULATION_LANES, Node, Tensor, Work
 from emitter.kernels.window import Walk
-from emitter.process import MAX_UNROLL, Beat, Folding, Image, Port, Process, Table
+from emitter.process import BUS_BITS, MAX_UNROLL, Bursts, Folding, Image, Port, Process, Table
 from emitter.windows import Window
 
-_MAX_BUS_BITS = 512
-# Below this a port to DDR costs more than the weights it would keep off the chip.
-_MIN_OFF_CHIP_BITS = 1 << 16
+# Smaller tables are not worth a URAM, or a place in DDR.
+_LARGE_BITS = 1 << 14
 _SIMULATION_ELEMENTS = 4
 
 
@@ -87,7 +86,7 @@ class Conv(Node):
     def foldings(self) -> Iterator[Folding]:
         word = self.x.word
         memories = ["auto", "lutram", "bram"]
-        if self.weights.size * self.weight_bits >= _MIN_OFF_CHIP_BITS:
+        if self.weights.size * self.weight_bits >= _LARGE_BITS:
             memories += ["uram"] if self.loadable_bits else ["uram", "ddr"]
         for pe, elements, rows, memory in product(
             divisors(len(self.weights), MAX_LANES),
@@ -96,9 +95,7 @@ class Conv(Node):
             memories,
         ):
             lanes = pe * elements * rows
-            row_bits = lanes * self._blank.dtype.itemsize * 8
-            fills_bus = row_bits.bit_count() == 1 and row_bits <= _MAX_BUS_BITS
-            if lanes <= MAX_UNROLL and (memory != "ddr" or fills_bus):
+            if lanes <= (BUS_BITS // self._blank.bits if memory == "ddr" else MAX_UNROLL):
                 yield Folding(pe, elements * word, rows, memory)
 
     def simulation_rank(self, folding: Folding) -> tuple[int, ...]:
@@ -138,17 +135,18 @@ class Conv(Node):
             return np.column_stack([flat, self.bias]) if self.loadable_bits else flat
 
         dtype = np.dtype("<i4") if self.loadable_bits else self._blank.dtype
-        return Image(dtype, 1, outputs * columns, values)
+        return Image(dtype, outputs * columns, values)
 
     def _logic(self, walk: Walk, pe: int) -> Resources:
         folds = len(self.weights) // pe
         logic = costs.buffer(walk.slots, walk.beat.width) if folds > 1 else Resources()
+        logic += costs.WINDOW_WALK if walk.slots > walk.groups else costs.CONTROL
         if self.x.binary:
             return logic + costs.binary_dot(pe, walk.beat.width, self.tensor.bits)
         mac = costs.multiplier(self.x.bits, self.weight_bits)
         if mac.dsp != 1:  # a lone DSP has the adder inside it
             mac += costs.adder(self.x.bits + self.weight_bits)
-        return logic + costs.CONTROL + (mac * walk.beat.lanes + costs.adder(self.tensor.bits)) * pe
+        return logic + (mac * walk.beat.lanes + costs.adder(self.tensor.bits)) * pe
 
     def processes(self, folding: Folding) -> list[Process]:
         pe, walk = folding.pe, Walk(self.window, self.x, folding.simd, folding.rows)
@@ -194,41 +192,34 @@ class Conv(Node):
         )
         if folding.memory != "ddr":
             return [*walk.buffer(), conv]
-        row = Beat(weights.bits, weights.lanes, weights.signed)
-        reads = conv.reads | {"weights": Port(row, source="fetch")}
-        streamed = replace(conv, function="convolve_streamed", reads=reads, tables=(bias,))
-        return [*walk.buffer(), _fetch(walk, weights, row), streamed]
+        streamed = replace(
+            conv,
+            function="convolve_streamed",
+            constants=conv.constants | {"WEIGHT_BITS": weights.bits},
+            types=conv.types | {"weight_t": weights.element},
+            tables=(bias,),
+            bursts=_bursts(walk, weights),
+        )
+        return [*walk.buffer(), streamed]
 
 
-def _fetch(walk: Walk, weights: Table, row: Beat) -> Process:
-    """Streams weights from DDR in the order of use.
+def _bursts(walk: Walk, weights: Table) -> Bursts:
+    """A bus word for each cycle, in the order of use.
 
     The image holds a copy for each way a window can meet the border, so a pixel is one burst.
     """
     folds = weights.depth // walk.slots
     kinds, kind_of = np.unique(walk.live(), axis=0, return_inverse=True)
     lengths = kinds.sum(1) * folds
-    starts = np.cumsum(lengths) - lengths
 
-    def values() -> Array:
-        table = weights.values().reshape(folds, walk.slots, -1)
+    def words() -> Array:
+        fields = weights.values().astype(np.uint64) & np.uint64(2**weights.bits - 1)
+        shifts = np.arange(weights.lanes, dtype=np.uint64) * np.uint64(weights.bits)
+        table = np.bitwise_or.reduce(fields << shifts, 1).reshape(folds, walk.slots)
         return np.concatenate([table[:, live].ravel() for live in kinds])
 
-    cycles = walk.beats * folds
-    bits = cycles * row.lanes * weights.dtype.itemsize * 8
-    return Process(
-        "fetch",
-        "conv",
-        "fetch_weights",
-        cycles=cycles,
-        latency=64,
-        logic=Resources(ff=row.width),
-        writes={"out": Port(row)},
-        constants={"PIXELS": walk.window.pixels},
-        tables=(Table.of("start", starts[kind_of], 1), Table.of("length", lengths[kind_of], 1)),
-        image=Image(weights.dtype, row.lanes, int(lengths.sum()), values, bits),
-        expands=True,
-    )
+    image = Image(np.dtype("<u8"), int(lengths.sum()), words)
+    return Bursts(image, (np.cumsum(lengths) - lengths)[kind_of], lengths[kind_of])
 
 
 def pack_signs(positive: Array, word: int) -> Array:

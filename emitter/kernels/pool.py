@@ -60,7 +60,7 @@ class Pool(Node):
             "pool",
             cycles=walk.beats,
             latency=4,
-            logic=logic + costs.CONTROL,
+            logic=logic + costs.WINDOW_WALK,
             reads={"in": walk.port()},
             writes={"out": Port(beat, writing)},
             constants={"STEPS": walk.beats, "MAXIMUM": self.maximum},

@@ -26,8 +26,9 @@ def fork(beat: Beat, beats: int) -> Process:
         latency=1,
         logic=Resources(ff=beat.width),
         reads={"in": Port(beat)},
-        writes={"out": Port(beat), "copy": Port(beat)},
+        writes={"out": Port(beat)},
         constants={"BEATS": beats},
+        can_copy=True,
     )
 
 

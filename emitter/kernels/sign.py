@@ -50,6 +50,7 @@ class Sign(Node):
                 reads={"in": Port(self.x.beat(lanes))},
                 writes={"out": Port(self.tensor.beat(word), lambda: np.arange(parts - 1, cycles, parts))},
                 constants={"PIXELS": self.x.pixels, "FOLDS": self.x.channels // lanes, "PARTS": parts},
+                can_copy=True,
                 tables=(
                     Table.of("threshold", self.threshold, lanes),
                     Table.of("invert", self.invert.astype(np.int64), lanes),

@@ -94,7 +94,7 @@ class Walk:
                 latency=4,
                 logic=costs.buffer(depth, source.width) * banks
                 + costs.multiplexer(banks, self.beat.width)
-                + costs.CONTROL,
+                + costs.WINDOW_WALK,
                 reads={"in": reading},
                 writes={"out": Port(self.beat, self._emitting)},
                 constants={"STEPS": cycles, "BEATS": self.beats, "LINES": lines},

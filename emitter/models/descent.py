@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +10,14 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, distributed, nn
+from torch import Tensor, nn
 from torch.nn import functional as F
 
+from emitter.files import replacing
+from emitter.models.devices import has_bfloat16
 from emitter.models.layers import BinaryConv2d
 from emitter.progress import progress
+from emitter.ranks import position
 
 # Compiling takes a minute or two and then about halves each step.
 _COMPILE_FROM_IMAGES = 300_000
@@ -68,12 +70,6 @@ def accuracy(network: nn.Module, x: NDArray[np.uint8], y: NDArray[np.int64]) -> 
     return float((labels.cpu().numpy() == y).mean())
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported()
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
 def _loss(scores: Tensor, labels: Tensor, taught: Tensor | None) -> Tensor:
     loss = F.cross_entropy(scores, labels, label_smoothing=_LABEL_SMOOTHING * (taught is None))
     if taught is None:
@@ -111,9 +107,7 @@ def descend(
     Each epoch draws from its own seed, so a resumed run ends with the same weights.
     """
     device = next(network.parameters()).device
-    rank, ranks = 0, 1
-    if distributed.is_initialized():
-        rank, ranks = distributed.get_rank(), distributed.get_world_size()
+    rank, ranks = position()
     optimiser = _optimiser(network, run)
     done = 0
     if checkpoint.exists():
@@ -129,7 +123,7 @@ def descend(
     if run.epochs * len(x) >= _COMPILE_FROM_IMAGES:
         forward = torch.compile(forward, dynamic=False)
         teach = None if teach is None else torch.compile(teach, dynamic=False)
-    half = run.half_precision and _has_bfloat16(device)
+    half = run.half_precision and has_bfloat16(device)
     batch = min(run.batch, len(x))
     steps = len(x) // batch
 
@@ -155,9 +149,8 @@ def descend(
             optimiser.step()
         if rank == 0:
             state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            partial = checkpoint.with_suffix(".partial")
-            torch.save({**state, "epochs": epoch + 1}, partial)
-            os.replace(partial, checkpoint)
+            with replacing(checkpoint) as file:
+                torch.save({**state, "epochs": epoch + 1}, file)
             if on_epoch:
                 on_epoch(epoch + 1)
     network.eval()

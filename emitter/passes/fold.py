@@ -88,6 +88,8 @@ class Sum:
     def pool(self, name: str, window: Window, divisors: tuple[Array, Array] | None) -> Sum:
         """An average over `divisors` for each output row and column; without them, the maximum."""
         axes = (window.rows, window.columns)
+        if all(axis.size == 1 == axis.kernel for axis in axes):
+            return self
         op, scale, bias = self._single(name)
         if divisors is None:
             commutes = (scale >= 0).all()

@@ -14,7 +14,8 @@ from emitter.data.loading import load_data
 from emitter.fixed import Array
 from emitter.frontends.loading import load
 from emitter.hardware.boards import Board, find_board
-from emitter.hardware.fitting import Design, fit
+from emitter.hardware.design import Design
+from emitter.hardware.fitting import fit
 from emitter.hardware.overrides import Overrides, read_overrides
 from emitter.hardware.summary import summarise
 from emitter.ir import Model
@@ -84,7 +85,8 @@ def render_project(model: Model, design: Design, vectors: Array) -> tuple[Files,
         "target": design.target,
         "registers": registers,
         "headers": sorted({unit.process.header for unit in pipeline.units}),
-        "fifo_impls": {stream.name: design.timing.fifo(stream)[0] for stream in pipeline.streams},
+        "fifo_impls": {stream.name: design.fifo(stream)[0] for stream in pipeline.streams},
+        "bram_price": design.bram_price,
         "batch": max(1, _BATCH_VALUES // max(node.tensor.size for node in model.nodes)),
         "output_text": f"{margins} values a frame, in units of {float(model.step):.10g}"
         + (", then the label's index." if model.classes else "."),

@@ -13,12 +13,18 @@ struct weights_on_chip {
     auto operator[](int lane) const { return L::weights(row, lane); }
 };
 
+// A row is one word of the bus, with its first lane in the lowest WEIGHT_BITS bits.
 template <class L>
 struct weights_from_stream {
+    using weight_t = typename L::weight_t;
     hls::stream<typename L::weights_t> &rows;
-    typename L::weights_t row;
-    void select(int) { row = rows.read(); }
-    auto operator[](int lane) const { return row.lane[lane]; }
+    uint64_t row;
+    void select(int) { row = rows.read().lane[0]; }
+    weight_t operator[](int lane) const {
+        constexpr int SPARE = 64 - L::WEIGHT_BITS;
+        const uint64_t on_top = row >> (lane * L::WEIGHT_BITS) << SPARE;
+        return L::dot_t::BINARY ? weight_t(on_top >> SPARE) : weight_t(int64_t(on_top) >> SPARE);
+    }
 };
 
 template <class L, class Weights>
@@ -93,7 +99,7 @@ void convolve_loaded(unsigned frames, bool load, const typename L::image_t *port
         load_weight:
             for (int k = 0; k < COLUMNS; k++) {
 #pragma HLS pipeline II=1
-                const auto value = port[o * COLUMNS + k].lane[0];
+                const auto value = port[o * COLUMNS + k];
                 const int beat = k / ROW_LANES;  // as if a beat held one kernel row
                 const int slot = walk_t::ROWS == 1 ? beat : beat % ROW_SLOTS;
                 const int lane = (walk_t::ROWS == 1 ? 0 : beat / ROW_SLOTS) * ROW_LANES + k % ROW_LANES;
@@ -111,31 +117,6 @@ void convolve_loaded(unsigned frames, bool load, const typename L::image_t *port
 template <class L>
 void convolve_streamed(unsigned frames, input<L> &in, hls::stream<typename L::weights_t> &rows,
                        output<L> &out) {
-    weights_from_stream<L> weights{rows, {}};
+    weights_from_stream<L> weights{rows, 0};
     multiply_accumulate<L>(frames, in, weights, out);
-}
-
-// Streams rows of weights from DDR in the order of use: one burst for each output pixel.
-template <class L>
-void fetch_weights(unsigned frames, const typename L::image_t *port, output<L> &out) {
-frame:
-    for (unsigned f = 0; f < frames; f++) {
-    pixel:
-        for (int p = 0; p < L::PIXELS; p++) {
-            const int start = L::start(p, 0), length = L::length(p, 0);
-        burst:
-            for (int r = 0; r < length; r++) {
-#pragma HLS pipeline II=1 style=flp
-                CYCLE();
-                const typename L::image_t word = port[start + r];
-                typename L::out_t row;
-            lane:
-                for (int i = 0; i < L::out_t::LANES; i++) {
-#pragma HLS unroll
-                    row.lane[i] = word.lane[i];
-                }
-                out.write(row);
-            }
-        }
-    }
 }

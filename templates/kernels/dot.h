@@ -6,6 +6,7 @@
 // Words of WORD signs. Counts the signs that differ: each is a product of -1, the rest of +1.
 template <int WORD, int SUM_BITS>
 struct binary_dot {
+    static constexpr bool BINARY = true;
     using word_t = bits<WORD>;
     using sum_t = tally<SUM_BITS, WORD>;
     using result_t = sint<SUM_BITS>;
@@ -23,6 +24,7 @@ struct binary_dot {
 
 template <int SUM_BITS>
 struct integer_dot {
+    static constexpr bool BINARY = false;
     using sum_t = sint<SUM_BITS>;
     using result_t = sum_t;
 

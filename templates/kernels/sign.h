@@ -3,9 +3,9 @@
 
 #include "dataflow.h"
 
-// Packs the signs of PARTS input beats into each word.
-template <class L>
-void take_signs(unsigned frames, input<L> &in, output<L> &out) {
+// Packs the signs of PARTS input beats into each word, and passes the input on to a shortcut.
+template <class L, class Copy>
+void take_signs(unsigned frames, input<L> &in, output<L> &out, Copy &copy) {
     constexpr int LANES = L::in_t::LANES;
     using part_t = bits<LANES>;
     using word_t = typename L::out_t::value_t;
@@ -18,6 +18,7 @@ pixel:
 #pragma HLS pipeline II=1 style=flp
             CYCLE();
             const typename L::in_t x = in.read();
+            copy.write(x);
             part_t signs = 0;
         lane:
             for (int i = 0; i < LANES; i++) {
@@ -31,4 +32,16 @@ pixel:
             if (part == L::PARTS - 1) out.write({{word}});
         }
     }
+}
+
+// Stands in for the shortcut where there is none.
+struct no_copy {
+    template <class T>
+    void write(const T &) {}
+};
+
+template <class L>
+void take_signs(unsigned frames, input<L> &in, output<L> &out) {
+    no_copy none;
+    take_signs<L>(frames, in, out, none);
 }

@@ -1,0 +1,1 @@
+"""Training without gradients, by the alternating direction method of multipliers."""

@@ -1,0 +1,82 @@
+"""Features from a frozen, pretrained ResNet-50: batched, cached and resumable."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from emitter.errors import EmitterError
+from emitter.files import cache_folder, replacing
+from emitter.fixed import Array
+from emitter.progress import progress
+
+NAME = "resnet50"
+_WEIGHTS = "microsoft/resnet-50"
+_SIZE = 224
+_MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_BATCH = 8
+# Each run of this many images is cached on its own, so an interrupted run loses less than one.
+_CHUNK = 500
+
+
+@cache
+def _extractor() -> Callable[[Array], Array]:
+    import torch
+    from torch.nn import functional as F
+    from torch.nn.utils import fuse_conv_bn_eval
+    from transformers import ResNetModel
+    from transformers.utils import logging
+
+    from emitter.models.devices import find_device, has_bfloat16
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        network = ResNetModel.from_pretrained(_WEIGHTS, use_safetensors=True).eval()
+    except OSError as error:
+        raise EmitterError(f"cannot load {_WEIGHTS}: {str(error).splitlines()[0]}") from error
+    for parent in list(network.modules()):
+        for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
+            if isinstance(conv, torch.nn.Conv2d) and isinstance(norm, torch.nn.BatchNorm2d):
+                setattr(parent, first, fuse_conv_bn_eval(conv, norm))
+                setattr(parent, second, torch.nn.Identity())
+    device = find_device()
+    dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
+    network.to(device, dtype).to(memory_format=torch.channels_last)
+    mean, std = (torch.tensor(values, device=device)[:, None, None] for values in (_MEAN, _STD))
+
+    @torch.inference_mode()
+    def extract(images: Array) -> Array:
+        rows = []
+        for batch in torch.tensor(images, device=device).split(_BATCH if device.type == "cpu" else 128):
+            x = F.interpolate(batch.permute(0, 3, 1, 2) / 255, _SIZE, mode="bicubic", antialias=True)
+            x = ((x - mean) / std).to(dtype, memory_format=torch.channels_last)
+            rows.append(network(x).last_hidden_state.float().mean((2, 3)))
+        return torch.cat(rows).cpu().numpy()
+
+    return extract
+
+
+def resnet_features(images: Array) -> Array:
+    """N×2048 float32 for N×H×W×C bytes, as a memory-mapped file in the cache."""
+    if images.shape[3] not in (1, 3):
+        raise EmitterError(f"ResNet-50 takes grey or RGB images, not {images.shape[3]} channels")
+    folder = cache_folder(f"features/{NAME}-{_SIZE}")
+    chunks = [images[start : start + _CHUNK] for start in range(0, len(images), _CHUNK)]
+    keys = [hashlib.sha256(repr(c.shape).encode() + c.tobytes()).hexdigest()[:32] for c in chunks]
+    whole = folder / f"{hashlib.sha256(''.join(keys).encode()).hexdigest()[:32]}.features"
+    if not whole.exists():
+        for chunk, key in zip(chunks, progress(keys, "ResNet-50 features"), strict=True):
+            if not (folder / key).exists():
+                with replacing(folder / key) as file:
+                    file.write(_extractor()(chunk).tobytes())
+        with replacing(whole) as file:
+            for key in keys:
+                file.write((folder / key).read_bytes())
+        for key in keys:
+            (folder / key).unlink(missing_ok=True)
+    return np.memmap(whole, np.float32, "r").reshape(len(images), -1)

@@ -1,0 +1,98 @@
+"""Runs Vitis HLS on a project, and reads its reports."""
+
+from __future__ import annotations
+
+import io
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+from emitter.errors import CheckFailed, EmitterError
+from emitter.files import replacing
+from emitter.project.folder import MANIFEST, read_manifest
+
+STEPS = ("csim", "synth", "cosim", "export")
+EXPORT_FORMATS = ("ip_catalog", "xo")
+# Newest first: vitis_hls is gone from 2025.1.
+LAUNCHERS = (("vitis-run", "--mode", "hls", "--tcl", "run_hls.tcl"), ("vitis_hls", "-f", "run_hls.tcl"))
+_OPTIONS_MARK = "# Written by hls-emit synth, and replaced by its next run.\n"
+
+
+def _write_options(folder: Path, steps: Sequence[str], export_format: str | None) -> None:
+    if not steps or set(steps) - set(STEPS) or export_format not in (None, *EXPORT_FORMATS):
+        raise EmitterError(f"steps are {', '.join(STEPS)}; formats are {', '.join(EXPORT_FORMATS)}")
+    # Every run starts from a reset project, and the later steps read what synthesis makes.
+    needed = {*steps, "synth"} if {"cosim", "export"} & set(steps) else set(steps)
+    text = f"{_OPTIONS_MARK}set steps {{{' '.join(step for step in STEPS if step in needed)}}}\n"
+    if export_format:
+        text += f"set export_format {export_format}\n"
+    path = folder / "options.tcl"
+    if path.exists() and not path.read_text().startswith(_OPTIONS_MARK):
+        raise EmitterError(f"{path} was not written by hls-emit: move it away, or run Vitis directly")
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def synth(folder: str | Path, steps: Sequence[str] = ("csim", "synth"), export_format: str | None = None) -> None:
+    """Run the chosen `steps` of Vitis HLS, with its log on stderr. Raises if it is absent or fails.
+
+    `export_format` is `ip_catalog` or `xo`; the default suits the board.
+    """
+    read_manifest(folder)
+    _write_options(Path(folder), steps, export_format)
+    launcher = next((words for words in LAUNCHERS if shutil.which(words[0])), None)
+    if launcher is None:
+        raise EmitterError(
+            "Vitis was not found (no vitis-run or vitis_hls on PATH). Where it is installed, run: "
+            f"cd {shlex.quote(str(folder))} && {shlex.join(LAUNCHERS[0])}"
+        )
+    errors = []
+    with subprocess.Popen(
+        launcher, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
+    ) as process:
+        for line in process.stdout or ():
+            print(line, end="", file=sys.stderr, flush=True)
+            if line.startswith("ERROR:"):  # some releases exit with 0 all the same
+                errors.append(line.strip())
+    if process.returncode or errors:
+        raise CheckFailed(f"{launcher[0]} failed: {errors[0] if errors else f'exit status {process.returncode}'}")
+
+
+def _number(text: str | None) -> float | None:
+    """Reports give `undef` or `NA` for what they do not know."""
+    try:
+        return float(text or "")
+    except ValueError:
+        return None
+
+
+def vendor_figures(folder: Path, top: str) -> dict[str, Any] | None:
+    """What Vitis reported for this project, under the names of our own estimates."""
+    reports = list(folder.glob(f"{top}_prj/*/syn/report/{top}_csynth.xml"))
+    if not reports:
+        return None
+    from hls4ml.report import parse_vivado_report
+
+    try:
+        with redirect_stdout(io.StringIO()):
+            parsed = parse_vivado_report(str(folder))
+        synthesis, cosim = parsed["CSynthesisReport"], parsed.get("CosimReport", {})
+    except (ParseError, LookupError, AttributeError, TypeError) as error:
+        raise EmitterError(f"cannot read the Vitis reports in {folder / f'{top}_prj'}: {error!r}") from error
+    resources = {key: _number(synthesis.get(key.upper())) for key in ("lut", "ff", "uram", "dsp")}
+    halves = _number(synthesis.get("BRAM_18K"))
+    return {
+        "resources": resources | {"bram36": None if halves is None else halves / 2},
+        "clock_period_ns": _number(synthesis["EstimatedClockPeriod"]),
+        "latency_cycles": _number(synthesis["WorstLatency"]),
+        "interval_cycles": _number(synthesis["IntervalMax"]),
+        "cosim_status": cosim.get("Status"),
+        "cosim_latency_cycles": _number(cosim.get("LatencyMax")),
+        "stale": reports[0].stat().st_mtime < (folder / MANIFEST).stat().st_mtime,
+    }
