@@ -28,6 +28,7 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--hidden": {"type": int, "nargs": "+", "metavar": "N", "help": "units in each hidden layer (default: 256)"},
     "--schedule": {"choices": ["default", "paper"], "help": "paper: as Taylor et al. print it"},
     "--features": {"metavar": "raw|resnet50|MODEL", "help": "what the network learns from (default: raw)"},
+    "--head": {"choices": ["linear", "none"], "help": "a ReActXGB's linear head, or only its features"},
     "--inputs": {"metavar": "TYPE", "help": "for XGBoost: uint8, int8, uint16 or int16 in place of float32"},
     "--precision": {"type": int, "metavar": "BITS", "help": "for a checkpoint (default: by label agreement)"},
 }
@@ -70,7 +71,6 @@ def _parser() -> _Parser:
     c.add("--epochs", "of the binary network (default: by architecture)", type=int, metavar="N")
     c.add("--teacher-epochs", "of the real-valued teacher; 0 for none", type=int, metavar="N")
     c.add("--flip", "mirror images at random (default: on)", action=argparse.BooleanOptionalAction)
-    c.add("--head", "default: xgboost", choices=["xgboost", "linear"])
     c.add("--rounds", "boosting rounds, at most 20", type=int, metavar="N")
     c.add("--depth", "tree depth, at most 10", type=int, metavar="N")
     c.add("--vector-leaves", "one tree a round for all classes", action="store_true")
@@ -94,14 +94,14 @@ def _parser() -> _Parser:
     c.add("--config", "a TOML file of per-layer folding", metavar="FILE")
     c.add("--name", "of the top function (default: the model's)")
     c.data(False, "supplies test vectors, and calibrates a checkpoint")
-    c.share("--board", "--clock", "--inputs", "--precision", "--force", "--json")
+    c.share("--board", "--clock", "--head", "--inputs", "--precision", "--force", "--json")
 
     c = command("emit-admm", "write a solver project sized for the data")
     c.data()
     c.add("--out", "the project's folder", required=True, metavar="DIR")
     c.add("--pe", "rows of the multiplier array (default: by the board)", type=int, metavar="N")
     c.add("--simd", "its columns", type=int, metavar="N")
-    c.add("--tile", "samples on chip at a time", type=int, metavar="N")
+    c.add("--tile", "rows and columns of a matrix on chip at a time", type=int, metavar="N")
     c.share("--features", "--hidden", "--schedule", "--seed", "--board", "--clock", "--force", "--json")
 
     c = command("verify", "build with g++ and compare with Python; exit 1 on any difference")
@@ -116,7 +116,7 @@ def _parser() -> _Parser:
     c.add("--out", "where to write the result", required=True, metavar="F.npy")
     c.add("--engine", "default: csim for a DIR, else reference", choices=["float", "reference", "csim"])
     c.add("--output", "default: label", choices=["label", "margin", "leaf"])
-    c.share("--inputs", "--precision")
+    c.share("--head", "--inputs", "--precision")
 
     c = command("report", "costs, estimates, and the vendor's figures where present")
     c.add("folder", "an emitted project", metavar="DIR")

@@ -133,6 +133,16 @@ class Encoding:
 
 
 @dataclass(frozen=True, eq=False)
+class Features:
+    """Integer layers up to some vector, in units of `step`, and the real graph that they follow."""
+
+    node: Node
+    step: float
+    real: Op
+    encoding: Encoding
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
     """A trained model in integer form, with the floating-point one it came from.
 
@@ -147,6 +157,8 @@ class Model:
     classes: tuple[Any, ...] = ()
     booster: Array | None = None  # XGBoost's own UBJSON, which reads the output of `real`
     link: str = "identity"  # from a margin to a regressor's prediction
+    backbone: Features | None = None  # what the head reads, and a new head could
+    baseline: Model | None = None  # the same backbone under the linear head it was trained with
     notes: dict[str, Any] = field(default_factory=dict)
 
     @cached_property

@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 import zipfile
+from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from math import prod
 from pathlib import Path
@@ -17,7 +18,7 @@ from emitter import graph, kernels, real
 from emitter.errors import EmitterError
 from emitter.files import replacing
 from emitter.fixed import Array, signed_bits, storage
-from emitter.ir import Encoding, Model
+from emitter.ir import Encoding, Features, Model
 from emitter.windows import Axis, Window
 
 FORMAT = "hls-emitter model"
@@ -26,7 +27,7 @@ HEADER = "model.json"
 _MAX_BYTES = 2 << 30
 
 _CLASSES: dict[str, type[Any]] = (
-    {cls.__name__: cls for cls in (Model, Encoding, Window, Axis, *kernels.REGISTRY)}
+    {cls.__name__: cls for cls in (Model, Features, Encoding, Window, Axis, *kernels.REGISTRY)}
     | {f"real.{cls.__name__}": cls for cls in real.OPS}
 )
 _NAMES = {cls: name for name, cls in _CLASSES.items()}
@@ -70,9 +71,18 @@ class _Writer:
         return {"array": name, "dtype": array.dtype.name, "shape": array.shape}
 
 
+def _ends(item: Any) -> Iterator[graph.Vertex]:
+    """The vertices that a model, or any part of it, points to."""
+    if isinstance(item, graph.Vertex):
+        yield item
+    elif is_dataclass(item):
+        for field in fields(item):
+            yield from _ends(getattr(item, field.name))
+
+
 def to_bytes(model: Model) -> bytes:
     """The file's content, the same for the same model."""
-    vertices = [*graph.ordered(model.real), *model.nodes]
+    vertices = list(dict.fromkeys(vertex for end in _ends(model) for vertex in graph.ordered(end)))
     writer = _Writer(vertices)
     header = {"format": FORMAT, "version": VERSION, "vertices": list(map(writer.record, vertices))}
     text = json.dumps(header | {"model": writer.record(model)})

@@ -41,9 +41,9 @@ def verify(folder: str | Path, data: Any = None, *, build: str = "native") -> Ve
     `build` is `native`, `ap_int` or `sanitize`. `accuracy` is computed from the C++ output.
     """
     if read_manifest(folder)["kind"] == "solver":
-        from emitter.project.solver_simulation import compare_solver
+        from emitter.project.solver_simulation import SolverSimulation
 
-        return Verdict(*compare_solver(Path(folder), data, build))
+        return Verdict(*SolverSimulation(folder, build).compare(data))
 
     simulation = Simulation(folder, build)
     model, dataset = simulation.model, None if data is None else load_data(data)

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from emitter import kernels, real
+from emitter.assembly import assemble
 from emitter.errors import EmitterError
 from emitter.fixed import Array
 from emitter.frontends.trees import Trees
-from emitter.ir import Encoding, Model
-from emitter.passes.lowering import Features
+from emitter.ir import Encoding, Features, Model
 
 INPUT_TYPES = ("float32", "uint8", "int8", "uint16", "int16")
 _NEWEST_MAJOR = 3
@@ -197,20 +197,22 @@ class Saved:
         count = max(2, self._margins)
         return named if len(named) == count else tuple(range(count))
 
-    def on(self, features: Features | None, name: str, inputs: str = "float32") -> Model:
-        """The model of these trees reading `features`, or else the input port, of type `inputs`."""
+    def on(self, backbone: Features | None, name: str, inputs: str = "float32") -> Model:
+        """The model of these trees reading `backbone`, or else the input port, of type `inputs`."""
         try:
             _check_missing(self._wrapper.get("missing"))
-            features = features or self._port(inputs)
+            features = backbone or self._port(inputs)
             if features.node.tensor.size != self.features:
                 raise EmitterError(f"the trees take {self.features} features, not {features.node.tensor.size}")
             is_float = features.encoding.dtype == "float32"
             node, step = self._trees().lower(features.node, None if is_float else features.step)
             multi_label = self._objective.startswith("binary:")
-            return replace(features, node=node, step=step).model(
+            return assemble(
+                replace(features, node=node, step=step),
                 name,
                 self._classes(),
                 booster=np.frombuffer(self.raw, np.uint8),
+                backbone=backbone,
                 link="positive" if multi_label else _LINKS[self._objective],
             )
         except EmitterError:

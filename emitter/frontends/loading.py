@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from emitter import modelfile
+from emitter.assembly import assemble, backbone_of
 from emitter.errors import EmitterError
 from emitter.frontends.boosters import Saved, is_booster
 from emitter.ir import Model
@@ -20,13 +21,28 @@ def bundled_names() -> list[str]:
     return sorted(path.stem for path in BUNDLED.glob("*.hlsm"))
 
 
-def load(model: Any, *, data: Any = None, inputs: str | None = None, precision: int | None = None) -> Model:
+def load(model: Any, *, head: str | None = None, data: Any = None, inputs: str | None = None, precision: int | None = None) -> Model:
     """A `Model` from a bundled name, a file, an XGBoost booster or wrapper, or an `ADMMClassifier`.
 
     A file is one of ours, XGBoost's `.json` or `.ubj`, or an upstream ReActNet checkpoint.
     `inputs` gives XGBoost's trees an integer input type in place of float32. `data` calibrates a
-    checkpoint, and `precision` sets its bits in place of the agreement rule.
+    checkpoint, and `precision` sets its bits in place of the agreement rule. `head="linear"` takes
+    the linear head that a ReActXGB backbone was trained with, and `head="none"` gives a model
+    whose output is the features.
     """
+    loaded = _open(model, data, inputs, precision)
+    if head is None:
+        return loaded
+    if head == "none":
+        return assemble(backbone_of(loaded), f"{loaded.name}-features")
+    if head != "linear":
+        raise EmitterError(f'head must be "linear" or "none", not {head!r}')
+    if loaded.baseline is None and loaded.booster is not None:
+        raise EmitterError(f"{loaded.name} was not trained with a linear head")
+    return loaded.baseline or loaded
+
+
+def _open(model: Any, data: Any, inputs: str | None, precision: int | None) -> Model:
     path = _find(model) if isinstance(model, str | Path) else None
     kind = _kind(path) if path else "xgboost" if is_booster(model) else "object"
     if inputs and kind != "xgboost":

@@ -110,22 +110,22 @@ def convert(
     lowering = network.lowering
     if is_booster(head):
         saved = Saved.of(head)
-        saved.on(lowering.quantise(TRAINED_PRECISION), name)  # refuses trees that do not match
+        saved.on(lowering.features(TRAINED_PRECISION), name)  # refuses trees that do not match
         labels = winner(booster_predict(np.frombuffer(saved.raw, np.uint8), network.outputs()))
-        return lowering.agreeing(lambda features: saved.on(features, name), labels, precision)
+        return lowering.agreeing(lambda bits: saved.on(lowering.features(bits), name), labels, precision)
     if head == "linear":
         names = _class_names(classes, data, lowering.real.shape[2])
-        return lowering.agreeing(lambda f: f.model(name, names), winner(network.outputs()), precision)
+        return lowering.agreeing(lambda bits: lowering.classifier(bits, name, names), winner(network.outputs()), precision)
 
     examples = replace(Examples.of(data), x=lowering.samples)
-    features = lowering.quantise(precision or TRAINED_PRECISION, FEATURE_PRECISION)
+    features = lowering.features(precision or TRAINED_PRECISION, FEATURE_PRECISION)
     if head == "xgboost":
         from emitter.models.boosting import Boosting, fit_trees
 
-        return fit_trees(features, examples.x, examples.indices, examples.classes, Boosting(), name)
-    from emitter.admm.training import fit_head
+        return fit_trees(features, examples, Boosting(), name)
+    from emitter.admm.training import train_admm
 
-    return fit_head(features, examples, name)
+    return train_admm((examples.x, data.y), features=features, name=name).model
 
 
 def _class_names(given: Sequence[Any] | None, data: Dataset, scores: int) -> tuple[Any, ...]:

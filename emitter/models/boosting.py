@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import xgboost
 
+from emitter.assembly import feature_values
+from emitter.data.conforming import Examples
 from emitter.errors import EmitterError
 from emitter.fixed import Array
 from emitter.frontends.boosters import Saved
-from emitter.ir import Model
-from emitter.passes.lowering import Features
+from emitter.ir import Features, Model
 from emitter.progress import progress
 
 MAX_ROUNDS = 20
@@ -54,9 +55,9 @@ def boost(values: Array, indices: Array, parameters: dict[str, Any], rounds: int
 
 
 def fit_trees(
-    features: Features, samples: Array, indices: Array, classes: tuple[Any, ...], boosting: Boosting, name: str
+    features: Features, examples: Examples, boosting: Boosting, name: str
 ) -> Model:
     """XGBoost sees exactly the values that the kernel will, so their leaves are the same."""
-    values = (features.of(samples) * features.step).astype(np.float32)
-    booster = boost(values, indices, boosting.parameters(len(values), len(classes)), boosting.rounds)
-    return replace(Saved.of(booster), named_classes=classes).on(features, name)
+    values = (feature_values(features, examples.x) * features.step).astype(np.float32)
+    booster = boost(values, examples.indices, boosting.parameters(len(values), len(examples.classes)), boosting.rounds)
+    return replace(Saved.of(booster), named_classes=examples.classes).on(features, name)

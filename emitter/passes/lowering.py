@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from emitter import graph, kernels, real, reference
+from emitter.assembly import assemble
 from emitter.errors import EmitterError
 from emitter.fixed import Array
-from emitter.ir import Encoding, Model, Node
+from emitter.ir import Encoding, Features, Model
 from emitter.kernels.classify import winner
 from emitter.packing import encode
 from emitter.passes.fold import scales_into_weights
@@ -44,18 +44,30 @@ class Lowering:
         source = kernels.Source("input", (), graph.ordered(output)[0].shape, encoding.dtype)
         self._source = Scaled(source, 1 if encoding.gain is None else 1 / float(encoding.gain))
 
-    def quantise(self, precision: int, output_precision: int | None = None) -> Features:
-        """The graph's output as integers, before any head."""
+    def _quantiser(self, precision: int) -> Quantiser:
         if not 2 <= precision <= _PRECISIONS[-1]:
             raise EmitterError(f"precision must be from 2 to {_PRECISIONS[-1]} bits, not {precision}")
-        quantiser = Quantiser(self.real, self._source, self._peaks, precision)
-        return Features(*quantiser.result(self.real, output_precision), self.real, self.encoding)
+        return Quantiser(self.real, self._source, self._peaks, precision)
 
-    def agreeing(self, build: Callable[[Features], Model], labels: Array, precision: int | None) -> Model:
+    def features(self, precision: int, output_precision: int | None = None) -> Features:
+        """The graph's output as integers, for a head to read."""
+        result = self._quantiser(precision).result(self.real, output_precision)
+        return Features(*result, self.real, self.encoding)
+
+    def classifier(self, precision: int, name: str, classes: tuple[Any, ...]) -> Model:
+        """The graph's output as class scores. What its last dense layer reads is the backbone."""
+        quantiser, backbone = self._quantiser(precision), None
+        dense = [op for op in graph.ordered(self.real) if isinstance(op, real.Conv) and op.inputs[0].shape[:2] == (1, 1)]
+        if dense and (read := dense[-1].inputs[0]).inputs:
+            backbone = Features(*quantiser.result(read, FEATURE_PRECISION), read, self.encoding)
+        scores = Features(*quantiser.result(self.real), self.real, self.encoding)
+        return assemble(scores, name, classes, backbone=backbone)
+
+    def agreeing(self, build: Callable[[int], Model], labels: Array, precision: int | None) -> Model:
         """The narrowest model whose labels agree with the float model's `labels`."""
         ladder = _PRECISIONS if len(labels) >= _CONVINCING_SAMPLES else _PRECISIONS[-1:]
         for bits in [precision] if precision else ladder:
-            model = build(self.quantise(bits))
+            model = build(bits)
             outputs = reference.run(model.output, encode(self.samples, **vars(self.encoding)))
             agreement = float(np.mean(winner(model.margins(outputs)) == labels))
             if agreement >= AGREEMENT:
@@ -69,23 +81,3 @@ class Lowering:
         )
         model.notes.update(precision=bits, agreement=agreement)
         return model
-
-
-@dataclass(frozen=True)
-class Features:
-    """Integer layers up to some vector, in units of `step`, and the real graph that they follow."""
-
-    node: Node
-    step: float
-    real: real.Op
-    encoding: Encoding
-
-    def of(self, samples: Array) -> Array:
-        """The integer features of `samples`."""
-        return reference.run(self.node, encode(samples, **vars(self.encoding)))
-
-    def model(self, name: str, classes: tuple[Any, ...] = (), **rest: Any) -> Model:
-        """A model with these values as its margins, and a label if there are `classes`."""
-        last = kernels.Classify("label", (self.node,)) if classes else self.node
-        sink = kernels.Sink("output", (last,))
-        return Model(name, sink, self.encoding, self.step, self.real, classes, **rest)

@@ -6,9 +6,17 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from emitter import packing
 from emitter.hardware.boards import Target
+from emitter.ir import Encoding
 from emitter.project.render import Files, render
+
+
+def encoding_entry(encoding: Encoding) -> dict[str, Any]:
+    """The arguments of `packing.encode`, as JSON."""
+    return {key: np.asarray(getattr(encoding, key)).tolist() for key in ("dtype", "centre", "gain", "clips")}
 
 
 def deployment(

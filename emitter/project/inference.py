@@ -23,7 +23,7 @@ from emitter.names import identifier
 from emitter.packing import pack
 from emitter.process import Wire
 from emitter.project import folder
-from emitter.project.deploy import deployment
+from emitter.project.deploy import deployment, encoding_entry
 from emitter.project.registers import register_map
 from emitter.project.render import Files, kernel_headers, numbers, render, with_scaffolding
 from emitter.project.simulation import MODEL_FILE
@@ -109,15 +109,19 @@ def render_project(model: Model, design: Design, vectors: Array) -> tuple[Files,
         if image := unit.process.image:
             files[f"weights/{unit.name}.bin"] = np.asarray(image.values(), image.dtype).tobytes()
 
-    encoding = {key: getattr(model.encoding, key) for key in ("dtype", "centre", "gain", "clips")}
     interface = {
         "registers": dict(registers),
-        "encoding": {key: np.asarray(value).tolist() for key, value in encoding.items()},
+        "encoding": encoding_entry(model.encoding),
         "input": layout_in,
         "output": layout_out,
         "step": model.step,
         "classes": model.classes,
         "weights": {unit.port: f"weights/{unit.name}.bin" for unit in pipeline.with_images},
+        "loadable": {
+            unit.port: unit.process.image.size
+            for unit in pipeline.units
+            if unit.process.image and unit.process.constants.get("LOADS_BIAS")
+        },
     }
     streams = {"input_port": pipeline.wire_in.width, "output_port": pipeline.wire_out.width}
     files |= deployment("inference", top, design.target, interface, streams, len(ports))

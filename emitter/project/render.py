@@ -85,10 +85,13 @@ def kernel_headers(names: set[str]) -> Files:
     return files
 
 
+def testbench_sources(kind: str) -> Files:
+    sources = [TESTBENCH / "checks.h", TESTBENCH / f"{kind}.h", *(TESTBENCH / "host").glob("*.h")]
+    return {f"tb/{path.relative_to(TESTBENCH).as_posix()}": path.read_text() for path in sources}
+
+
 def with_scaffolding(files: Files, kind: str, top: str, target: Target) -> Files:
     """`files`, the testbench's own sources, and the scripts for make and Vitis."""
-    sources = [TESTBENCH / "checks.h", TESTBENCH / f"{kind}.h", *(TESTBENCH / "host").glob("*.h")]
-    testbench = {f"tb/{path.relative_to(TESTBENCH).as_posix()}": path.read_text() for path in sources}
     context = {
         "top": top,
         "target": target,
@@ -97,4 +100,4 @@ def with_scaffolding(files: Files, kind: str, top: str, target: Target) -> Files
         "toolchain": toolchain,
     }
     scripts = ("Makefile", "project.tcl", "run_hls.tcl", "hls_config.cfg")
-    return files | testbench | {name: render(f"common/{name}", **context) for name in scripts}
+    return files | testbench_sources(kind) | {name: render(f"common/{name}", **context) for name in scripts}

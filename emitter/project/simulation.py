@@ -40,9 +40,9 @@ class Simulation:
     def executable(self) -> Path:
         return toolchain.build(self.folder, self._build)
 
-    def _serve(self, rows: Array, *trace_folder: str) -> Array:
+    def _serve(self, rows: Array, *trace_folder: str, home: Path | None = None) -> Array:
         beats = pack(rows, **self._interface["input"]).data.cast("B")
-        data = toolchain.run(self.executable, self.folder, "--serve", *trace_folder, stdin=beats)
+        data = toolchain.run(self.executable, home or self.folder, "--serve", *trace_folder, stdin=beats)
         layout = self._interface["output"]
         if len(data) != len(rows) * layout["beats"] * layout["slots"] * np.dtype(layout["dtype"]).itemsize:
             raise CheckFailed(f"the C++ in {self.folder} does not have the ports in its manifest")
@@ -59,6 +59,19 @@ class Simulation:
         parts = self._parts(rows, workers)
         with ThreadPoolExecutor(workers) as pool:
             return np.concatenate(list(progress(pool.map(self._serve, parts), "C++", len(parts))))
+
+    def run_with(self, weights: Array, rows: Array) -> Array:
+        """As `run`, with the head's weights as a solver kernel writes them. Nothing is rebuilt."""
+        files, sizes = self._interface["weights"], self._interface["loadable"]
+        if not sizes or np.size(weights) != sum(sizes.values()):
+            raise EmitterError(f"{self.folder} loads {sum(sizes.values())} weights at run time, not {np.size(weights)}")
+        parts = dict(zip(sizes, np.split(np.asarray(weights, "<i4"), np.cumsum(list(sizes.values()))), strict=False))
+        with tempfile.TemporaryDirectory() as scratch:
+            Path(scratch, "weights").mkdir()
+            for port, file in files.items():
+                content = parts[port].tobytes() if port in parts else (self.folder / file).read_bytes()
+                Path(scratch, "weights", Path(file).name).write_bytes(content)
+            return self._serve(rows, home=Path(scratch))
 
     def trace(self, rows: Array, nodes: list[Node]) -> list[Array]:
         """What the C++ computes for each of `nodes`, one flat row a sample."""
@@ -81,11 +94,16 @@ class Simulation:
     def vectors(self) -> Array:
         """The encoded inputs of the testbench."""
         layout = self._interface["input"]
-        try:
-            beats = np.array((self.folder / "vectors/input.dat").read_text().split(), layout["dtype"])
-            return unpack(beats, **layout).astype(layout["dtype"]).view(self.model.encoding.dtype)
-        except (ValueError, OverflowError, OSError) as error:
-            raise CheckFailed(f"{self.folder}/vectors/input.dat is missing, empty or damaged") from error
+        beats = read_vectors(self.folder / "vectors/input.dat", layout["dtype"], layout["beats"] * layout["slots"])
+        return unpack(beats, **layout).astype(layout["dtype"]).view(self.model.encoding.dtype)
+
+
+def read_vectors(path: Path, dtype: str, record: int) -> Array:
+    try:
+        values = np.array(path.read_text().split(), dtype)
+        return values.reshape(len(values) // record or 1, record)
+    except (ValueError, OverflowError, OSError) as error:
+        raise CheckFailed(f"{path} is missing, empty or damaged") from error
 
 
 def _values(node: Node, lanes: Array) -> Array:

@@ -75,20 +75,24 @@ def build(folder: Path, kind: str = "native") -> Path:
         if done.returncode:
             lines = done.stderr.splitlines() or [f"exit status {done.returncode}"]
             cause = next((line for line in lines if "error" in line), lines[-1])
-            failure = EmitterError if "No space left" in done.stderr else CheckFailed
-            raise failure(f"{folder} does not compile: {cause}")
+            kind_of_error = EmitterError if "No space left" in done.stderr else CheckFailed
+            raise kind_of_error(f"{folder} does not compile: {cause}")
         output.replace(executable)
     for old in sorted(builds.iterdir(), key=os.path.getmtime)[:-_BUILDS_KEPT]:
         old.unlink(missing_ok=True)
     return executable
 
 
+def failure(stderr: bytes, status: int) -> CheckFailed:
+    """The testbench's own message, or a sanitizer's."""
+    lines = stderr.decode(errors="replace").splitlines()
+    causes = [line for line in lines if line.startswith("FAIL") or "error" in line.lower()]
+    return CheckFailed(causes[0].removeprefix("FAIL: ") if causes else f"the simulation ended with status {status}")
+
+
 def run(executable: Path, folder: Path, *arguments: str, stdin: bytes | memoryview = b"") -> bytes:
-    """What the testbench prints. Its own failure message becomes the exception's."""
+    """What the testbench prints, when run in `folder`."""
     done = subprocess.run([executable, *arguments], cwd=folder, input=stdin, capture_output=True)
     if done.returncode:
-        lines = done.stderr.decode(errors="replace").splitlines()
-        causes = [line for line in lines if line.startswith("FAIL") or "error" in line.lower()]
-        ending = f"the simulation ended with status {done.returncode}"
-        raise CheckFailed(causes[0].removeprefix("FAIL: ") if causes else ending)
+        raise failure(done.stderr, done.returncode)
     return done.stdout

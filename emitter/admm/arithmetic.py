@@ -1,0 +1,100 @@
+"""The two arithmetics that the one solver runs in.
+
+`Fixed` holds values as float64 multiples of a power of two. Every product and sum then stays below
+2**53 units and is exact in any order, so BLAS gives the kernel's integers, on any number of machines.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
+
+from emitter.admm import cholesky
+from emitter.admm.formats import (
+    COARSE_FRACTION,
+    VALUE_BITS,
+    VALUE_FRACTION,
+    WEIGHT_BITS,
+    WEIGHT_FRACTION,
+    SolverError,
+    Status,
+    checked,
+)
+from emitter.fixed import Array
+
+
+class Float:
+    dtype: type[np.floating[Any]] = np.float32
+
+    def value(self, x: Array) -> Array:
+        """`x` in the format of activations."""
+        return x
+
+    def weight(self, x: Array) -> Array:
+        return x.astype(self.dtype, copy=False)
+
+    def coarse(self, weights: Array) -> Array:
+        return weights.astype(np.float64)
+
+    def sums(self, products: Any, fraction: int = VALUE_FRACTION) -> Array:
+        """Products of two numbers of that `fraction`, in the type that they add up in."""
+        return np.asarray(products, np.float64)
+
+    def real(self, sums: Array) -> Array:
+        return sums
+
+    def ridge(self, gram: Array, samples: int, share: float, floor: int) -> Any:
+        return max(np.trace(gram) / samples * share, gram.diagonal().max() / 2**floor)
+
+    def factor(self, gram: Array) -> Any:
+        try:
+            return cho_factor(gram.T, overwrite_a=True)
+        except (LinAlgError, ValueError) as error:
+            raise SolverError(Status.PIVOT) from error
+
+    def solve(self, factor: Any, right: Array) -> Array:
+        return self.weight(cho_solve(factor, right, check_finite=False))
+
+
+def _rounded(x: Array, bits: int, fraction: int) -> Array:
+    return checked(np.floor(x * 2.0**fraction + 0.5), bits) * 2.0**-fraction
+
+
+class Fixed(Float):
+    dtype = np.float64
+
+    def value(self, x: Array) -> Array:
+        return _rounded(x, VALUE_BITS, VALUE_FRACTION)
+
+    def weight(self, x: Array) -> Array:
+        return _rounded(x, WEIGHT_BITS, WEIGHT_FRACTION)
+
+    def coarse(self, weights: Array) -> Array:
+        return _rounded(weights, VALUE_BITS, COARSE_FRACTION)
+
+    def sums(self, products: Any, fraction: int = VALUE_FRACTION) -> Array:
+        return np.asarray(products * 4.0**fraction).astype(np.int64)
+
+    def real(self, sums: Array) -> Array:
+        return sums / 4.0**VALUE_FRACTION
+
+    def ridge(self, gram: Array, samples: int, share: float, floor: int) -> Any:
+        mean_norm = int((gram.diagonal() // samples).sum())
+        numerator, denominator = float(share).as_integer_ratio()
+        return max(mean_norm * numerator // denominator, int(gram.diagonal().max()) >> floor)
+
+    def factor(self, gram: Array) -> Any:
+        return cholesky.factor(gram)
+
+    def solve(self, factor: Any, right: Array) -> Array:
+        return cholesky.solve(factor, right) * 2.0**-WEIGHT_FRACTION
+
+
+class Saturating(Fixed):
+    """For prediction, where the inference kernel saturates and the solver would stop."""
+
+    def value(self, x: Array) -> Array:
+        limit = 2.0 ** (VALUE_BITS - 1 - VALUE_FRACTION)
+        return super().value(np.clip(x, -limit, limit - 2.0**-VALUE_FRACTION))

@@ -1,0 +1,68 @@
+"""ADMM training from data to a model, with its figures."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from emitter import ranks
+from emitter.admm.estimator import ADMMClassifier
+from emitter.admm.samples import Samples
+from emitter.data.loading import load_data
+from emitter.errors import EmitterError
+from emitter.files import replacing
+from emitter.ir import Model
+
+
+
+@dataclass(frozen=True)
+class Training:
+    """`seconds` is the minimisation alone; `feature_seconds` went into reading and features."""
+
+    model: Model
+    estimator: ADMMClassifier
+    train_accuracy: float | None
+    test_accuracy: float | None
+    seconds: float
+    feature_seconds: float
+
+    def figures(self) -> dict[str, Any]:
+        keys = ("train_accuracy", "test_accuracy", "seconds", "feature_seconds")
+        return {key: getattr(self, key) for key in keys} | {"history": self.estimator.history_}
+
+    def plot(self, path: str | Path) -> None:
+        """Draw accuracy and residuals by iteration, in the format that the suffix names."""
+        from matplotlib.figure import Figure
+
+        figure, history = Figure(figsize=(9, 3.4), layout="constrained"), self.estimator.history_
+        suffix = Path(path).suffix[1:].lower() or "png"
+        if suffix not in figure.canvas.get_supported_filetypes():
+            raise EmitterError(f"cannot draw a .{suffix} file: use .png, .svg or .pdf")
+        for axes, kind in zip(figure.subplots(1, 2), ("accuracy", "residual"), strict=True):
+            for key in history[0]:
+                if key.endswith(kind) and history[0][key] is not None:
+                    axes.plot(range(1, len(history) + 1), [r[key] for r in history], ".-", label=key.split("_")[0])
+            axes.set(xlabel="iteration", ylabel="accuracy" if kind == "accuracy" else "RMS residual")
+            axes.xaxis.get_major_locator().set_params(integer=True)
+            axes.legend()
+        with replacing(path) as file:
+            figure.savefig(file, format=suffix, dpi=120)
+
+
+def train_admm(data: Any, test: Any = None, *, features: Any = "raw", name: str = "admm", **options: Any) -> Training:
+    """Train on `data`, scoring `test` as it goes. `options` are those of `ADMMClassifier`.
+
+    `features` is `"raw"`, `"resnet50"`, or a model whose backbone makes them. Under `torchrun`,
+    the ranks share the samples.
+    """
+    held_out = None if test is None else load_data(test)
+    started, estimator = time.perf_counter(), ADMMClassifier(**options)
+    samples = Samples.of(load_data(data), features)
+    feature_seconds = time.perf_counter() - started
+    with ranks.joined():
+        estimator.fit_samples(samples, held_out)
+    last = estimator.history_[-1]
+    score = estimator.accuracy(samples.x, estimator.classes_[samples.labels])
+    return Training(estimator.to_model(name), estimator, score, last["test_accuracy"], last["seconds"], feature_seconds)
