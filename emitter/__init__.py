@@ -16,7 +16,7 @@ _HOMES = {
     "demo": "demonstration",
     "emit": "project.inference",
     "emit_admm": "project.solver",
-    "lint": "lint.run",
+    "lint": "linting.run",
     "load": "frontends.loading",
     "load_data": "data.loading",
     "predict": "prediction",

@@ -6,7 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,7 +22,7 @@ _BATCH_VALUES = 1 << 19
 @dataclass(frozen=True, eq=False)
 class Vertex:
     name: str
-    inputs: tuple[Any, ...]
+    inputs: tuple[Any, ...] = field(repr=False)
 
     def run(self, *values: Array) -> Array:
         """N×H×W×C outputs from the inputs' values; a vertex without inputs gets the samples."""

@@ -77,7 +77,7 @@ class Work(NamedTuple):
 class Node(Vertex):
     """A layer. Each subclass in `emitter.kernels` has its range rule, reference and hardware."""
 
-    inputs: tuple[Node, ...]
+    inputs: tuple[Node, ...] = field(repr=False)
 
     def __post_init__(self) -> None:
         self.width(self.tensor.low, self.tensor.high)
@@ -160,6 +160,9 @@ class Model:
     backbone: Features | None = None  # what the head reads, and a new head could
     baseline: Model | None = None  # the same backbone under the linear head it was trained with
     notes: dict[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name!r}: {len(self.nodes)} layers, input {self.input.shape} {self.encoding.dtype}>"
 
     @cached_property
     def nodes(self) -> list[Node]:

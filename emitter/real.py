@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf, prod
 
@@ -17,7 +17,7 @@ Shape = tuple[int, int, int]
 
 @dataclass(frozen=True, eq=False)
 class Op(graph.Vertex):
-    inputs: tuple[Op, ...]
+    inputs: tuple[Op, ...] = field(repr=False)
 
     def __post_init__(self) -> None:
         # Cached now, while the inputs' are, so that a deep graph never recurses.

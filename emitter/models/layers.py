@@ -12,6 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from emitter.errors import EmitterError
+
 
 def _sign(x: Tensor, surrogate: Tensor) -> Tensor:
     """Exactly ±1 going forward, with the gradient of `surrogate` going back."""
@@ -126,7 +128,7 @@ class HalfBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1) -> None:
         super().__init__()
         if outputs % inputs:
-            raise ValueError(f"a block's {outputs} outputs must be a multiple of its {inputs} inputs")
+            raise EmitterError(f"a block's {outputs} outputs must be a multiple of its {inputs} inputs")
         self.copies = outputs // inputs
         self.rsign = RSign(inputs)
         self.conv = BinaryConv2d(inputs, outputs, kernel, stride, kernel // 2)

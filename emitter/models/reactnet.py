@@ -12,11 +12,16 @@ from emitter.models.layers import Block
 
 @dataclass(frozen=True)
 class Architecture:
-    """A real 3×3 stem, then one block for each (output channels, stride)."""
+    """A real 3×3 stem, then one block for each (output channels, stride).
+
+    `branch_gain` is where each binary branch's batch-norm scale starts. A deep network learns much
+    sooner when its shortcuts are not drowned in the noise of untrained signs.
+    """
 
     stem_channels: int
     stem_stride: int
     blocks: tuple[tuple[int, int], ...]
+    branch_gain: float = 1
 
 
 ARCHITECTURES = {
@@ -26,6 +31,7 @@ ARCHITECTURES = {
         ((64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2))
         + ((512, 1),) * 5
         + ((1024, 2), (1024, 1)),
+        branch_gain=0.05,
     ),
     "compact": Architecture(32, 1, ((64, 2), (64, 1), (128, 2), (128, 1), (256, 2), (256, 1))),
 }
@@ -47,6 +53,9 @@ class ReActNet(nn.Module):
         for outputs, stride in arch.blocks:
             self.blocks.append(Block(width, outputs, stride))
             width = outputs
+        for layer in self.blocks.modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                nn.init.constant_(layer.weight, arch.branch_gain)
         self.pool = nn.AdaptiveAvgPool2d(1)
         self.head = nn.Linear(width, classes)
 

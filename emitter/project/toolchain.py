@@ -25,7 +25,8 @@ FLAGS = (
 )
 BUILDS = {
     "native": ("-DNATIVE_INTEGERS", "-O3"),
-    "ap_int": ("-O1",),
+    # ap_int's own constructors leave it uninitialised, and then read it.
+    "ap_int": ("-O1", "-Wno-uninitialized", "-Wno-maybe-uninitialized"),
     "sanitize": ("-DNATIVE_INTEGERS", "-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"),
 }
 WIDE_VECTORS = "-mprefer-vector-width=512"
@@ -40,18 +41,22 @@ def ap_types() -> Path:
     return Path(spec.origin).parent / "templates" / "vivado" / "ap_types"
 
 
+def compiler() -> list[str]:
+    name, *words = shlex.split(os.environ.get("CXX") or "g++")
+    path = shutil.which(name)
+    if path is None:
+        raise EmitterError(f"the C++ compiler {name!r} was not found: install g++ or set CXX")
+    return [path, *words]
+
+
 def _command(kind: str) -> list[str]:
     """The compiler's command line, with the variables that the Makefile also honours."""
     if kind not in BUILDS:
         raise EmitterError(f"no build {kind!r}: choose from {', '.join(BUILDS)}")
-    name, *words = shlex.split(os.environ.get("CXX") or "g++")
-    compiler = shutil.which(name)
-    if compiler is None:
-        raise EmitterError(f"the C++ compiler {name!r} was not found: install g++ or set CXX")
     native = f"-march=native {WIDE_VECTORS if platform.machine() == 'x86_64' else ''}"
     extra = shlex.split(f"{os.environ.get('HOST_ARCH', native)} {os.environ.get('CXXFLAGS', '')}")
     headers = ["-isystem", str(ap_types())] if kind == "ap_int" else []
-    return [compiler, *words, *FLAGS, *BUILDS[kind], *headers, *extra, "tb/testbench.cpp"]
+    return [*compiler(), *FLAGS, *BUILDS[kind], *headers, *extra, "tb/testbench.cpp"]
 
 
 def build(folder: Path, kind: str = "native") -> Path:

@@ -1,0 +1,1 @@
+"""Synthesis rules, checked on libclang without the vendor's tool."""

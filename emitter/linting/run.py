@@ -1,0 +1,34 @@
+"""The lint of a project."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from emitter.errors import EmitterError
+from emitter.linting.elaboration import Elaboration
+from emitter.linting.findings import Finding
+from emitter.linting.syntax import Program
+from emitter.project.folder import read_manifest
+
+
+def lint_sources(root: Path, sources: Sequence[Path], top: str) -> list[Finding]:
+    """The findings in any kernel. The rules that follow calls need sources that compile."""
+    program = Program(root, sources)
+    findings = list(program.findings)
+    if program.compiles:
+        function = next(program.functions(top), None)
+        if function is None:
+            findings.append(Finding(str(sources[0].resolve().relative_to(program.root)), 1, "compile", f"the top function {top} is not defined"))
+        else:
+            findings += Elaboration(function).findings
+    return sorted(set(findings))
+
+
+def lint(folder: str | Path) -> list[Finding]:
+    """What Vitis would reject, ignore or fail to pipeline in the sources now in `folder`."""
+    root, top = Path(folder), read_manifest(folder)["top"]
+    sources = sorted(root.glob("src/**/*.cpp"))
+    if not sources:
+        raise EmitterError(f"{folder} has no sources in src/")
+    return lint_sources(root, sources, top)

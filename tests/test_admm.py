@@ -1,0 +1,126 @@
+"""The estimator, the models that it makes, and training at scale."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from sklearn.base import clone
+from sklearn.datasets import load_digits, make_moons
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import cross_val_score
+
+import emitter
+from emitter import ADMMClassifier, EmitterError
+from emitter.admm import blocks, resnet
+
+X, Y = load_digits(return_X_y=True)
+TRAIN, TEST = slice(1200), slice(1200, None)
+engines = pytest.mark.parametrize("engine", ["float", "reference"])
+
+
+@engines
+@pytest.mark.parametrize("hidden", [(64,), (64, 32)])
+def test_it_beats_a_linear_model(engine, hidden):
+    estimator = ADMMClassifier(hidden, engine=engine).fit(X[TRAIN], Y[TRAIN], test=(X[TEST], Y[TEST]))
+    score = estimator.score(X[TEST], Y[TEST])
+    assert score > RidgeClassifier().fit(X[TRAIN], Y[TRAIN]).score(X[TEST], Y[TEST]) + 0.03
+    first, last = estimator.history_[0], estimator.history_[-1]
+    assert last["test_accuracy"] == score and last["linear_residual"] < first["linear_residual"]
+
+
+def test_it_learns_a_curve_in_scikit_learns_tools():
+    x, y = make_moons(600, noise=0.1, random_state=0)
+    assert cross_val_score(clone(ADMMClassifier(64)), x, y, cv=2).min() > 0.97
+
+
+def test_the_papers_schedule_learns():
+    assert ADMMClassifier(64, 10, "paper").fit(X[TRAIN], Y[TRAIN]).score(X[TEST], Y[TEST]) > 0.8
+
+
+@engines
+def test_awkward_columns_and_labels(engine):
+    x = np.c_[X * np.logspace(-9, 9, 64), X[:, 20], X[:, 20], np.full(len(X), 7e12), X[:, 30] + 1e9]
+    y = np.array([f"digit {d}" for d in Y])
+    estimator = ADMMClassifier(64, engine=engine).fit(x[TRAIN], y[TRAIN])
+    assert estimator.score(x[TEST], y[TEST]) > 0.9
+    assert np.mean(emitter.predict(estimator, x[TEST]) == estimator.predict(x[TEST])) > 0.995
+
+
+@engines
+@pytest.mark.parametrize("schedule", ["default", "paper"])
+def test_fewer_samples_than_features(engine, schedule):
+    estimator = ADMMClassifier(64, 10, schedule, engine).fit(X[:30], Y[:30] * 7 - 3)
+    assert estimator.score(X[:30], Y[:30] * 7 - 3) == 1
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "message"),
+    [
+        (np.where(X == 5, np.nan, X), Y, "NaN or infinity: sample 0, column 2"),
+        (X, 0 * Y, "only one class"),
+        (X, Y[1:], "1797 samples but 1796 labels"),
+        (X, Y + 0.5, "continuous"),
+        (X, None, "no labels"),
+    ],
+)
+def test_bad_data_is_named(x, y, message):
+    with pytest.raises(EmitterError, match=message):
+        ADMMClassifier().fit(x, y)
+
+
+def test_the_weights_load_into_torch():
+    estimator = ADMMClassifier((20, 10), 3).fit(X, Y)
+    scores = estimator.to_torch()(torch.tensor(X).float()).detach()
+    np.testing.assert_allclose(scores, estimator.decision_function(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("x", [X, X.astype(np.uint8).reshape(-1, 8, 8)], ids=["real", "pixels"])
+def test_the_model_is_the_solvers_own_forward_pass(x, tmp_path):
+    estimator = ADMMClassifier((12, 7), 3, engine="reference").fit(x, Y)
+    emitter.emit(estimator, tmp_path, board="pynq-z2", fps=1e4)
+    np.testing.assert_array_equal(emitter.predict(tmp_path, x, output="margin"), estimator.decision_function(x))
+    floats = emitter.predict(estimator, x, engine="float", output="margin")
+    np.testing.assert_allclose(floats, estimator.decision_function(x), atol=0.01)
+    assert emitter.lint(tmp_path) == []
+
+
+@pytest.mark.parametrize("schedule", ["default", "paper"])
+def test_blocks_and_mapped_files_change_nothing(schedule, tmp_path, monkeypatch):
+    whole = ADMMClassifier(9, 6, schedule, "reference").fit(X, Y)
+    np.save(tmp_path / "x.npy", X)
+    np.save(tmp_path / "y.npy", Y)
+    monkeypatch.setattr(blocks, "ROWS", 250)
+    pieces = clone(whole).fit(tmp_path)
+    assert all(map(np.array_equal, whole.weights_, pieces.weights_))
+
+
+def test_two_ranks_give_the_weights_of_one(tmp_path, cli):
+    np.savez(tmp_path / "data.npz", x=np.tile(X, (3, 1)), y=np.tile(Y, 3))
+    arguments = ["admm", "--data", tmp_path / "data.npz", "--hidden", "9", "--iterations", "3", "--engine", "reference", "--json"]
+    _, out, _ = cli(*arguments, "--out", tmp_path / "one/model", "--plot", tmp_path / "plot.png")
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    done = subprocess.run([*launcher, "-m", "emitter", *arguments, "--out", tmp_path / "two/model"], capture_output=True, check=True)
+    assert (tmp_path / "one/model").read_bytes() == (tmp_path / "two/model").read_bytes()
+    assert json.loads(done.stdout)["train_accuracy"] == json.loads(out)["train_accuracy"]
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_resnet_features_resume_and_are_cached(monkeypatch):
+    calls = []
+
+    def extract(images):
+        calls.append(len(images))
+        if len(calls) == 2:
+            raise KeyboardInterrupt
+        return images.reshape(len(images), -1).astype(np.float32)
+
+    monkeypatch.setattr(resnet, "_extractor", lambda: extract)
+    x = X.astype(np.uint8).reshape(-1, 8, 8)[:1100]
+    with pytest.raises(KeyboardInterrupt):
+        emitter.train_admm((x, Y[:1100]), features="resnet50")
+    model = emitter.train_admm((x, Y[:1100]), features="resnet50", iterations=5).model
+    assert np.mean(emitter.predict(model, x) == Y[:1100]) > 0.95
+    assert calls == [500, 500, 500, 100]

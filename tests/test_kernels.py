@@ -1,0 +1,154 @@
+"""Every kernel, at every folding, equals the reference: on native integers, ap_int and sanitizers."""
+
+import numpy as np
+import pytest
+import xgboost
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+from networks import images, model_of, residual_model, window
+
+import emitter
+from emitter import graph, kernels, reference
+from emitter.hardware.boards import Target, find_board
+from emitter.hardware.design import Design
+from emitter.hardware.pipeline import Pipeline
+from emitter.hardware.search import buildable
+from emitter.hardware.timing import schedule
+from emitter.process import Folding
+from emitter.project import folder
+from emitter.project.inference import render_project
+from emitter.project.simulation import Simulation
+from emitter.project.stimuli import stimuli
+
+
+@pytest.fixture(autouse=True)
+def warnings_are_errors(monkeypatch):
+    monkeypatch.setenv("CXXFLAGS", "-Werror")
+
+
+def check(model, foldings, path, builds=("sanitize",)):
+    """Exact at every layer, free of deadlock, and as many cycles as the model says."""
+    pipeline = Pipeline(model, foldings)
+    design = Design(pipeline, schedule(pipeline), Target.of(find_board("u250"), None))
+    folder.write(path, *render_project(model, design, stimuli(model, None)[:6]), force=True)
+    for build in builds:
+        assert emitter.verify(path, build=build).failure is None
+    simulation = Simulation(path, builds[0])
+    few, more = simulation.cycles(3), simulation.cycles(9)
+    assert {name: busy for name, (busy, _) in few.items()} == {
+        unit.name: 3 * unit.process.cycles for unit in pipeline.units
+    }
+    last = pipeline.units[-1].name
+    assert more[last][1] - few[last][1] <= 6 * design.timing.interval * 1.02
+    assert more[last][1] <= 8 * design.timing.interval + design.timing.latency + len(pipeline.units)
+
+
+def random_foldings(model, rng):
+    options = {node: [f for f, _ in buildable(node, list(node.foldings()))] for node in model.nodes}
+    return {node: own[rng.integers(len(own))] for node, own in options.items()}
+
+
+blocks = st.tuples(st.sampled_from([1, 3, 5]), st.sampled_from([1, 2]), st.sampled_from([1, 2]))
+
+
+@settings(max_examples=6, phases=[Phase.generate])
+@given(
+    shape=st.tuples(st.integers(1, 9), st.integers(2, 9), st.integers(1, 3)),
+    width=st.sampled_from([6, 3, 20, 37, 70]),
+    blocks=st.lists(blocks, min_size=1, max_size=2),
+    precision=st.sampled_from([14, 8, 28]),
+    seed=st.integers(0, 1000),
+)
+def test_random_networks_at_random_foldings(tmp_path, shape, width, blocks, precision, seed):
+    model = residual_model(shape, width, blocks, seed, precision)
+    check(model, random_foldings(model, np.random.default_rng(seed)), tmp_path)
+
+
+def every_folding_side_by_side(make, keep=lambda folding: True):
+    """One design that holds a copy of a layer for each of its foldings."""
+    chosen = {make(f"copy{i}"): f for i, f in enumerate(make("probe").foldings()) if keep(f)}
+    joined, *others = chosen
+    for index, copy in enumerate(others):
+        joined = kernels.Concat(f"join{index}", (joined, copy))
+    model = model_of(joined)
+    return model, {node: chosen.get(node, next(node.foldings())) for node in model.nodes}
+
+
+def test_every_folding_of_a_binary_convolution(tmp_path):
+    rng, source = np.random.default_rng(0), kernels.Source("input", (), (4, 3, 130), "uint8")
+    signs = kernels.Sign("signs", (source,), rng.integers(60, 200, 130), rng.random(130) < 0.5)
+    weights = rng.random((2, 3, 3, 130)) < 0.5
+
+    def make(name):
+        return kernels.Conv(name, (signs,), window((4, 3), 3, 2, 1), weights, np.zeros(2, int))
+
+    check(*every_folding_side_by_side(make, lambda f: f.memory == "auto"), tmp_path)
+
+
+def test_every_folding_of_an_integer_convolution(tmp_path):
+    rng, source = np.random.default_rng(0), kernels.Source("input", (), (5, 4, 2), "int8")
+    weights, bias = rng.integers(-128, 128, (3, 2, 2, 2)), rng.integers(-999, 999, 3)
+
+    def make(name):
+        return kernels.Conv(name, (source,), window((5, 4), 2, 3, 1), weights, bias, 4, loadable_bits=11)
+
+    check(*every_folding_side_by_side(make, lambda f: f.memory == "auto"), tmp_path)
+
+
+def test_weights_from_uram_and_ddr(tmp_path):
+    model = residual_model((3, 3, 1), 64, [(3, 1, 1), (3, 2, 1), (1, 1, 2), (1, 1, 1)])
+    foldings = {node: next(node.foldings()) for node in model.nodes}
+    first, second, _, fourth = (node for node in model.find(kernels.Conv) if node.x.binary)
+    foldings[first] = Folding(4, 64, 3, "uram")
+    foldings[second] = foldings[fourth] = Folding(1, 64, 1, "ddr")
+    check(model, foldings, tmp_path)
+    assert emitter.lint(tmp_path) == []
+
+
+def test_signed_weights_share_a_ddr_word(tmp_path):
+    rng, source = np.random.default_rng(0), kernels.Source("input", (), (1, 1, 64), "int16")
+    weights = rng.integers(-200, 200, (48, 1, 1, 64))
+    conv = kernels.Conv("dense", (source,), window((1, 1), 1, 1, 0), weights, np.zeros(48, int))
+    model = model_of(conv)
+    check(model, {n: Folding(3, 2, 1, "ddr") if n is conv else Folding() for n in model.nodes}, tmp_path)
+
+
+def model_with_every_kernel():
+    """A backbone's scores and a max-pooled branch, under trees."""
+    from emitter.frontends.boosters import Saved
+    from emitter.ir import Features
+
+    small = residual_model((5, 4, 3), 6, [(3, 2, 2)])
+    scores, ones = small.output.inputs[0].inputs[0], np.ones(2, int)
+    pooled = kernels.Pool("largest", (small.nodes[0],), window((5, 4), 3, 3, 1), True, ones, ones)
+    both = kernels.Concat("both", (scores, kernels.Flatten("flat", (pooled,))))
+    features = Features(both, 1, small.real, small.encoding)
+    values = reference.run(both, images(200, 5, 4, 3))
+    booster = xgboost.train(
+        {"objective": "multi:softprob", "num_class": 3, "max_depth": 3},
+        xgboost.DMatrix(values, np.arange(200) % 3),
+        2,
+    )
+    return Saved.of(booster).on(features, "everything")
+
+
+def test_every_kernel_builds_both_ways(tmp_path):
+    model = model_with_every_kernel()
+    assert {type(node) for node in model.nodes} == set(kernels.REGISTRY)
+    check(model, random_foldings(model, np.random.default_rng(1)), tmp_path, ("native", "ap_int"))
+    assert emitter.lint(tmp_path) == []
+
+
+@settings(max_examples=25)
+@given(blocks=st.lists(blocks, max_size=3), precision=st.integers(4, 28), seed=st.integers(0, 1000))
+def test_no_input_leaves_a_proven_range(blocks, precision, seed):
+    model = residual_model((5, 6, 2), 4, blocks, seed, precision)
+    extremes = images(30, 5, 6, 2, seed=seed) // 128 * 255
+    for node, values in graph.trace(model.nodes, np.concatenate([extremes, 0 * extremes, 0 * extremes + 255])):
+        assert (node.tensor.low <= values).all() and (values <= node.tensor.high).all(), node.name
+
+
+def test_weights_that_only_meet_padding_are_dropped():
+    model = residual_model((2, 1, 1), 4, [(5, 1, 1)])
+    (conv,) = (node for node in model.find(kernels.Conv) if node.x.binary)
+    assert conv.weights.shape == (4, 3, 1, 4)

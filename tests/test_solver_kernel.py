@@ -1,0 +1,86 @@
+"""The solver in C++ equals the reference in every weight after every iteration."""
+
+import subprocess
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+from networks import edit
+from sklearn.datasets import load_digits
+
+import emitter
+from emitter.admm.arithmetic import Fixed
+from emitter.admm.formats import SolverError, Status
+from emitter.admm.plan import Plan
+from emitter.admm.samples import Samples
+from emitter.admm.schedules import SCHEDULES
+from emitter.admm.solver import Solver
+from emitter.hardware.solver_costs import Iteration, area
+from emitter.project.solver_simulation import build_kernel, run_kernel
+
+X, Y = load_digits(return_X_y=True)
+SAMPLES = Samples.of(emitter.load_data((X[:1100, 10:47], Y[:1100])))
+
+
+@pytest.mark.parametrize(
+    ("schedule", "hidden", "array", "build"),
+    [
+        ("default", [19], (1, 1, 16), "native"),
+        ("default", [21, 13], (4, 8, 16), "sanitize"),
+        ("paper", [19], (2, 4, 32), "ap_int"),
+        ("paper", [21, 13], (4, 32, 128), "native"),
+    ],
+)
+def test_every_weight_after_every_iteration(schedule, hidden, array, build, monkeypatch):
+    monkeypatch.setenv("CXXFLAGS", "-Werror")
+    problem = SAMPLES.problem(hidden, schedule, 0, fixed=True)
+    plan, iterations = Plan(tuple(problem.sizes), problem.schedule, *array), problem.schedule.warm_start + 3
+    results = list(run_kernel(build_kernel(plan, build), problem, iterations))
+    for (got, _), wanted in zip(results, islice(Solver(problem, Fixed()), iterations), strict=True):
+        assert all(map(np.array_equal, got.weights, wanted.weights))
+        assert got[1:] == wanted[1:]
+    assert results[-1][1] == Iteration(plan, 1100).cycles.total()
+
+
+def test_failures_come_back_as_a_status():
+    no_ridge = replace(SCHEDULES["paper"], ridge_floor=62)
+    problem = SAMPLES.problem([5], no_ridge, 0, fixed=True)  # the data has constant columns
+    kernel = build_kernel(Plan(tuple(problem.sizes), no_ridge), "sanitize")
+    cases = {
+        Status.PIVOT: problem,
+        Status.OVERFLOW: replace(problem, weights=[np.sign(w) * 15 for w in problem.weights]),
+        Status.BAD_INPUT: replace(problem, labels=problem.labels + 1),
+    }
+    for status, case in cases.items():
+        engines = [run_kernel(kernel, case, 1)] + [iter(Solver(case, Fixed()))] * (status != Status.BAD_INPUT)
+        for engine in engines:
+            with pytest.raises(SolverError) as raised:
+                next(engine)
+            assert raised.value.status == status
+
+
+def test_an_emitted_solver(tmp_path):
+    report = emitter.emit_admm((X, Y), tmp_path, hidden=(9, 6), schedule="paper", board="pynq-z2")
+    assert report["fits"] and emitter.lint(tmp_path) == []
+    verdict = emitter.verify(tmp_path, (X[:700], Y[:700]))
+    assert (verdict.samples, verdict.mismatches, verdict.failure) == (700, 0, None)
+    edit(tmp_path / "vectors/expected.dat", " ", "1 ")
+    made = subprocess.run(["make", "csim", "CXXFLAGS=-O0"], cwd=tmp_path, capture_output=True, text=True)
+    assert made.returncode and "weights after iteration 0, element 0" in made.stderr
+    edit(tmp_path / "src/solver.h", "RELU_WEIGHT = 10", "RELU_WEIGHT = 1")
+    assert "differs first: after iteration" in emitter.verify(tmp_path, build="sanitize").failure
+
+
+def test_the_csim_engine_is_the_reference():
+    reference, csim = (emitter.ADMMClassifier(7, 2, engine=e).fit(X, Y) for e in ("reference", "csim"))
+    assert all(map(np.array_equal, reference.weights_, csim.weights_))
+
+
+def test_the_thesis_solver_fits_a_kv260():
+    from emitter.hardware.boards import find_board
+    from emitter.hardware.solver_costs import fit_solver
+
+    board = find_board("kv260")
+    plan = fit_solver(Plan((2048, 256, 10), SCHEDULES["default"]), 50_000, board, {})
+    assert board.holds(area(plan)) and plan.pe * plan.simd >= 128
