@@ -10,8 +10,11 @@ SOURCE = Path(__file__).with_suffix(".v")
 
 
 def luts(top: str, setting: str) -> int:
-    script = f"read_verilog {SOURCE.name}; chparam -set {setting} {top}; synth_xilinx -top {top} -abc9 -nowidelut"
-    log = subprocess.run(["yosys", "-p", script], cwd=SOURCE.parent, capture_output=True, text=True, check=True)
+    script = f"read_verilog {SOURCE.name}; chparam -set {setting} {top}; "
+    script += f"synth_xilinx -top {top} -abc9 -nowidelut"
+    log = subprocess.run(
+        ["yosys", "-p", script], cwd=SOURCE.parent, capture_output=True, text=True, check=True
+    )
     cells = log.stdout.rpartition("Number of cells")[2]
     return sum(map(int, re.findall(r"(?:LUT\d|INV) +(\d+)", cells)))
 

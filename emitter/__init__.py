@@ -12,6 +12,8 @@ _HOMES = {
     "ADMMClassifier": "admm.estimator",
     "EmitterError": "errors",
     "Model": "ir",
+    "Simulation": "project.simulation",
+    "SolverSimulation": "project.solver_simulation",
     "convert": "frontends.pytorch",
     "demo": "demonstration",
     "emit": "project.inference",

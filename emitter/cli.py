@@ -12,8 +12,12 @@ from typing import Any, NoReturn
 from emitter import __version__
 from emitter.errors import CheckFailed, EmitterError
 
-_MODEL = "a model file, XGBoost .json or .ubj, a ReActNet checkpoint, reactxgb-a or reactxgb-compact"
-_DATA = "fashion-mnist:train, cifar10:test and so on, or a path: .npz, .npy, IDX, CSV, class folders"
+_MODEL = (
+    "a model file, XGBoost .json or .ubj, a ReActNet checkpoint, reactxgb-a or reactxgb-compact"
+)
+_DATA = (
+    "fashion-mnist:train, cifar10:test and so on, or a path: .npz, .npy, IDX, CSV, class folders"
+)
 _BOARD = "pynq-z2, ultra96-v2, kv260, zcu104, zcu102, u250, u55c, or a board file"
 _EXTRAS = {"torch": "torch", "transformers": "resnet"}
 
@@ -25,12 +29,30 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--board": {"metavar": "B", "help": _BOARD},
     "--clock": {"type": float, "metavar": "MHZ", "help": "default: the board's"},
     "--seed": {"type": int, "metavar": "N", "help": "default: 0"},
-    "--hidden": {"type": int, "nargs": "+", "metavar": "N", "help": "units in each hidden layer (default: 256)"},
+    "--hidden": {
+        "type": int,
+        "nargs": "+",
+        "metavar": "N",
+        "help": "units in each hidden layer (default: 256)",
+    },
     "--schedule": {"choices": ["default", "paper"], "help": "paper: as Taylor et al. print it"},
-    "--features": {"metavar": "raw|resnet50|MODEL", "help": "what the network learns from (default: raw)"},
-    "--head": {"choices": ["linear", "none"], "help": "a ReActXGB's linear head, or only its features"},
-    "--inputs": {"metavar": "TYPE", "help": "for XGBoost: uint8, int8, uint16 or int16 in place of float32"},
-    "--precision": {"type": int, "metavar": "BITS", "help": "for a checkpoint (default: by label agreement)"},
+    "--features": {
+        "metavar": "raw|resnet50|MODEL",
+        "help": "what the network learns from (default: raw)",
+    },
+    "--head": {
+        "choices": ["linear", "none"],
+        "help": "a ReActXGB's linear head, or only its features",
+    },
+    "--inputs": {
+        "metavar": "TYPE",
+        "help": "for XGBoost: uint8, int8, uint16 or int16 in place of float32",
+    },
+    "--precision": {
+        "type": int,
+        "metavar": "BITS",
+        "help": "for a checkpoint (default: by label agreement)",
+    },
 }
 
 
@@ -51,13 +73,17 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> _Parser:
-    parser = _Parser("hls-emit", description="Trained models as Vitis HLS C++, proven equal to Python with g++.")
+    parser = _Parser(
+        "hls-emit", description="Trained models as Vitis HLS C++, proven equal to Python with g++."
+    )
     parser.add_argument("--version", action="version", version=f"hls-emitter {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, help: str) -> _Parser:
         # An option that is not given is left out, so that defaults live in the Python functions.
-        return commands.add_parser(name, help=help, description=help, argument_default=argparse.SUPPRESS)
+        return commands.add_parser(
+            name, help=help, description=help, argument_default=argparse.SUPPRESS
+        )
 
     c = command("demo", "emit, build and verify a bundled model and a small solver")
     c.add("--out", "where to keep the projects (default: build/demo)", metavar="DIR")
@@ -102,7 +128,9 @@ def _parser() -> _Parser:
     c.add("--pe", "rows of the multiplier array (default: by the board)", type=int, metavar="N")
     c.add("--simd", "its columns", type=int, metavar="N")
     c.add("--tile", "rows and columns of a matrix on chip at a time", type=int, metavar="N")
-    c.share("--features", "--hidden", "--schedule", "--seed", "--board", "--clock", "--force", "--json")
+    c.share(
+        "--features", "--hidden", "--schedule", "--seed", "--board", "--clock", "--force", "--json"
+    )
 
     c = command("verify", "build with g++ and compare with Python; exit 1 on any difference")
     c.add("folder", "an emitted project", metavar="DIR")
@@ -114,7 +142,11 @@ def _parser() -> _Parser:
     c.add("model", f"an emitted project, or {_MODEL}", metavar="MODEL|DIR")
     c.data()
     c.add("--out", "where to write the result", required=True, metavar="F.npy")
-    c.add("--engine", "default: csim for a DIR, else reference", choices=["float", "reference", "csim"])
+    c.add(
+        "--engine",
+        "default: csim for a DIR, else reference",
+        choices=["float", "reference", "csim"],
+    )
     c.add("--output", "default: label", choices=["label", "margin", "leaf"])
     c.share("--head", "--inputs", "--precision")
 
@@ -163,7 +195,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if error.name not in _EXTRAS:
             raise
-        return _fail(2, f"this needs {error.name}: install the package's [{_EXTRAS[error.name]}] extra")
+        return _fail(
+            2, f"this needs {error.name}: install the package's [{_EXTRAS[error.name]}] extra"
+        )
     except KeyboardInterrupt:
         return _fail(130, "interrupted; what was saved is intact")
     finally:

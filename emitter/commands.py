@@ -44,7 +44,10 @@ def _train(out: str, **options: Any) -> Outcome:
     model = emitter.train(name=Path(out).stem, **options)
     if ranks.is_first():
         emitter.save(model, out)
-    return Outcome(f"wrote {out}: {_percent(model.notes['validation_accuracy'])} on the validation split", model.notes)
+    return Outcome(
+        f"wrote {out}: {_percent(model.notes['validation_accuracy'])} on the validation split",
+        model.notes,
+    )
 
 
 def _admm(out: str, plot: str | None = None, **options: Any) -> Outcome:

@@ -1,4 +1,4 @@
-"""Estimates of what memories and arithmetic cost on AMD devices. docs/boards.md gives the sources."""
+"""Estimates of what memories and arithmetic cost on AMD devices. Sources: docs/boards.md."""
 
 from __future__ import annotations
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -86,8 +86,7 @@ def evaluate(output: Vertex, samples: Array, largest: int) -> Array:
     vertices = ordered(output)
 
     def last(batch: Array) -> Array:
-        for _, values in trace(vertices, batch):  # noqa: B007
-            pass
+        ((_, values),) = deque(trace(vertices, batch), maxlen=1)
         return values.reshape(len(batch), -1)
 
     size = max(1, _BATCH_VALUES // largest)

@@ -24,7 +24,14 @@ from emitter.resources import TEMPLATES
 BACKENDS = ("Vivado", "Vitis")
 _FRACTION = 20
 _SCALE_SHIFT = 8
-_WRAPPED = (layers.HalfBlock, layers.BinaryConv2d, layers.RSign, layers.Sign, layers.RPReLU, layers.Bias)
+_WRAPPED = (
+    layers.HalfBlock,
+    layers.BinaryConv2d,
+    layers.RSign,
+    layers.Sign,
+    layers.RPReLU,
+    layers.Bias,
+)
 
 
 class ReActLayer(HLS4MLModule):
@@ -45,17 +52,29 @@ def _array(tensor: Tensor) -> Array:
 def _channelwise(layer: nn.Module, channels: int) -> dict[str, Array]:
     """The real-valued threshold, bias, slope and offset of a layer, or of a block's ends."""
     zeros = np.zeros(channels)
-    values = {"threshold": zeros, "scale": zeros + 1, "bias": zeros, "slope": zeros + 1, "offset": zeros}
+    values = {
+        "threshold": zeros,
+        "scale": zeros + 1,
+        "bias": zeros,
+        "slope": zeros + 1,
+        "offset": zeros,
+    }
     if isinstance(layer, layers.RSign):
         values["threshold"] = -_array(layer.shift.bias)
     elif isinstance(layer, layers.Bias):
         values["bias"] = _array(layer.bias)
     elif isinstance(layer, layers.RPReLU):
-        values.update(bias=_array(layer.before.bias), slope=_array(layer.prelu.weight), offset=_array(layer.after.bias))
+        values.update(
+            bias=_array(layer.before.bias),
+            slope=_array(layer.prelu.weight),
+            offset=_array(layer.after.bias),
+        )
     return values
 
 
-def _convolution(layer: layers.HalfBlock | layers.BinaryConv2d) -> tuple[dict[str, int], dict[str, Array], Array]:
+def _convolution(
+    layer: layers.HalfBlock | layers.BinaryConv2d,
+) -> tuple[dict[str, int], dict[str, Array], Array]:
     """Its constants, its values by channel, and its packed weights."""
     conv = layer.conv if isinstance(layer, layers.HalfBlock) else layer
     weights = _array(conv.weight).transpose(0, 2, 3, 1)
@@ -70,11 +89,24 @@ def _convolution(layer: layers.HalfBlock | layers.BinaryConv2d) -> tuple[dict[st
         norm, values = layer.norm, _channelwise(layer.rprelu, conv.out_channels)
         factor = _array(norm.weight) / np.sqrt(_array(norm.running_var) + norm.eps)  # type: ignore[arg-type]
         shift = _array(norm.bias) - _array(norm.running_mean) * factor  # type: ignore[arg-type]
-        values.update(threshold=-_array(layer.rsign.shift.bias), scale=scale * factor, bias=values["bias"] + shift)
+        values.update(
+            threshold=-_array(layer.rsign.shift.bias),
+            scale=scale * factor,
+            bias=values["bias"] + shift,
+        )
         gain = 2**_SCALE_SHIFT // conv.stride[0] ** 2
-    constants = {"INPUTS": conv.in_channels, "OUTPUTS": conv.out_channels, "WORD": word, "GAIN": gain}
+    constants = {
+        "INPUTS": conv.in_channels,
+        "OUTPUTS": conv.out_channels,
+        "WORD": word,
+        "GAIN": gain,
+    }
     for axis, name in enumerate(("ROW", "COLUMN")):
-        constants |= {f"{name}S": conv.kernel_size[axis], f"{name}_STRIDE": conv.stride[axis], f"{name}_PADDING": int(conv.padding[axis])}
+        constants |= {
+            f"{name}S": conv.kernel_size[axis],
+            f"{name}_STRIDE": conv.stride[axis],
+            f"{name}_PADDING": int(conv.padding[axis]),
+        }
     return constants, values, pack_signs(weights >= 0, word).reshape(len(weights), -1)
 
 
@@ -85,12 +117,21 @@ def _reads_signs(node: Any) -> bool:
 
 
 def _parse(
-    operation: str, name: str, inputs: list[str], shapes: list[Any], node: Any, wrapper: ReActLayer, reader: Any, config: Any
+    operation: str,
+    name: str,
+    inputs: list[str],
+    shapes: list[Any],
+    node: Any,
+    wrapper: ReActLayer,
+    reader: Any,
+    config: Any,
 ) -> tuple[dict[str, Any], list[Any]]:
     layer, shape = wrapper.inner, list(shapes[0][1:])
     node.meta["emitter_layer"] = layer
     if isinstance(layer, layers.BinaryConv2d) and not _reads_signs(node):
-        raise EmitterError(f"hls4ml: the binary convolution {name!r} must directly follow Sign or RSign")
+        raise EmitterError(
+            f"hls4ml: the binary convolution {name!r} must directly follow Sign or RSign"
+        )
     with torch.no_grad():
         result = list(copy.deepcopy(layer).float().cpu().eval()(torch.zeros(1, *shape)).shape[1:])
     (_, height, width), (outputs, out_height, out_width) = ([*s, 1, 1][:3] for s in (shape, result))
@@ -121,16 +162,25 @@ def _parse(
         "HIGH": 0,
     }
     tables |= {key: row[None] for key, row in rows.items()}
-    attributes = {"class_name": "ReActLayer", "name": name, "inputs": inputs, "result_shape": result}
+    attributes = {
+        "class_name": "ReActLayer",
+        "name": name,
+        "inputs": inputs,
+        "result_shape": result,
+    }
     return attributes | {"constants": constants, "tables": tables}, [shapes[0][0], *result]
 
 
 class _Layer(Layer):
     def initialize(self) -> None:
         shape = self.get_attr("result_shape")
-        conversion = self.model.config.config["HLSConfig"]["Model"].get("ChannelsLastConversion", "off")
+        conversion = self.model.config.config["HLSConfig"]["Model"].get(
+            "ChannelsLastConversion", "off"
+        )
         if conversion == "off" and len(shape) > 1:
-            raise EmitterError("hls4ml: binary layers need channels_last_conversion 'full' or 'internal'")
+            raise EmitterError(
+                "hls4ml: binary layers need channels_last_conversion 'full' or 'internal'"
+            )
         self.add_output_variable(list(shape))
 
 
@@ -140,7 +190,9 @@ class _Config(LayerConfigTemplate):
 
     def format(self, node: Layer) -> str:
         tables, constants = node.get_attr("tables"), node.get_attr("constants")
-        return render("hls4ml/config.h", config=f"config{node.index}", constants=constants, tables=tables)
+        return render(
+            "hls4ml/config.h", config=f"config{node.index}", constants=constants, tables=tables
+        )
 
 
 class _Call(FunctionCallTemplate):
@@ -157,7 +209,9 @@ def register() -> None:
     """Tell hls4ml about the layers that `prepare` makes."""
     hls4ml.converters.register_pytorch_layer_handler(ReActLayer.__name__, _parse)
     hls4ml.model.layers.register_layer(ReActLayer.__name__, _Layer)
-    headers = [TEMPLATES / "kernels" / f"{name}.h" for name in ("types", "dataflow", "dot", "activation")]
+    headers = [
+        TEMPLATES / "kernels" / f"{name}.h" for name in ("types", "dataflow", "dot", "activation")
+    ]
     for backend in map(hls4ml.backends.get_backend, BACKENDS):
         backend.register_template(_Config)
         backend.register_template(_Call)

@@ -162,7 +162,7 @@ class Model:
     notes: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return f"<Model {self.name!r}: {len(self.nodes)} layers, input {self.input.shape} {self.encoding.dtype}>"
+        return f"<Model {self.name!r}: {len(self.nodes)} layers, input {self.input.shape}>"
 
     @cached_property
     def nodes(self) -> list[Node]:

@@ -26,10 +26,9 @@ VERSION = 1
 HEADER = "model.json"
 _MAX_BYTES = 2 << 30
 
-_CLASSES: dict[str, type[Any]] = (
-    {cls.__name__: cls for cls in (Model, Features, Encoding, Window, Axis, *kernels.REGISTRY)}
-    | {f"real.{cls.__name__}": cls for cls in real.OPS}
-)
+_CLASSES: dict[str, type[Any]] = {
+    cls.__name__: cls for cls in (Model, Features, Encoding, Window, Axis, *kernels.REGISTRY)
+} | {f"real.{cls.__name__}": cls for cls in real.OPS}
 _NAMES = {cls: name for name, cls in _CLASSES.items()}
 
 
@@ -41,7 +40,9 @@ class _Writer:
         self._index = {vertex: index for index, vertex in enumerate(vertices)}
 
     def record(self, item: Any) -> dict[str, Any]:
-        return {"type": _NAMES[type(item)]} | {f.name: self._value(getattr(item, f.name)) for f in fields(item)}
+        return {"type": _NAMES[type(item)]} | {
+            f.name: self._value(getattr(item, f.name)) for f in fields(item)
+        }
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, graph.Vertex):
@@ -118,7 +119,7 @@ def _read(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
                     stored = np.unpackbits(stored)[: prod(shape)]
                 return stored.astype(dtype).reshape(shape)
             case {"type": name, **rest}:
-                return _CLASSES[name](**{key: value(field) for key, field in rest.items()})
+                return _CLASSES[name](**{str(key): value(field) for key, field in rest.items()})
         return item
 
     for record in header["vertices"]:
@@ -136,9 +137,18 @@ def read(path: Path) -> Model:
                 raise EmitterError(f"it unpacks to more than {_MAX_BYTES >> 30} GiB")
             header = json.loads(archive.read(HEADER))
             if header["format"] != FORMAT or header["version"] != VERSION:
-                raise EmitterError(f"it has format version {header['version']}: upgrade hls-emitter")
+                raise EmitterError(
+                    f"it has format version {header['version']}: upgrade hls-emitter"
+                )
             return _read(archive, header)
     except EmitterError as error:
         raise EmitterError(f"cannot read {path}: {error}") from error
-    except (zipfile.BadZipFile, ValueError, LookupError, TypeError, AttributeError, EOFError) as error:
+    except (
+        zipfile.BadZipFile,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        EOFError,
+    ) as error:
         raise EmitterError(f"{path} is a damaged model file: {error}") from error

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from emitter.project.simulation import Simulation
 ENGINES = ("float", "reference", "csim")
 OUTPUTS = ("label", "margin", "leaf")
 
-_LINKS = {
+_LINKS: dict[str, Callable[[Array], Array]] = {
     "identity": lambda margins: margins,
     "exp": np.exp,
     "sigmoid": lambda margins: np.exp(-np.logaddexp(0, -margins)),
@@ -29,7 +30,9 @@ _LINKS = {
 }
 
 
-def predict(model: Any, data: Any, *, engine: str | None = None, output: str = "label", **options: Any) -> Array:
+def predict(
+    model: Any, data: Any, *, engine: str | None = None, output: str = "label", **options: Any
+) -> Array:
     """Run a model, or the C++ of an emitted folder, on `data`.
 
     `engine` is `float`, `reference` (integer NumPy; a model's default) or `csim` (a folder's).
@@ -40,7 +43,11 @@ def predict(model: Any, data: Any, *, engine: str | None = None, output: str = "
         if value not in known:
             raise EmitterError(f"{value!r} is not one of {', '.join(known)}")
     dataset = load_data(data)
-    simulation = Simulation(model) if isinstance(model, str | Path) and Path(model).is_dir() else None
+    simulation = (
+        Simulation(model) if isinstance(model, str | Path) and Path(model).is_dir() else None
+    )
+    if simulation and options:
+        raise EmitterError(f"{model} is already emitted, so it has no choice of {min(options)}")
     loaded = simulation.model if simulation else load(model, data=dataset, **options)
     engine = engine or ("csim" if simulation else "reference")
     if output == "leaf" and not loaded.find(kernels.LeafSum):
@@ -73,7 +80,7 @@ def _integer(model: Model, rows: Array, output: str, simulation: Simulation | No
         forest = total.inputs[0]
         leaves = simulation.trace(rows, [forest])[0] if simulation else reference.run(forest, rows)
         return total.xgboost_leaves(leaves)
-    outputs = simulation.run(rows) if simulation else reference.run(model.output, rows)
+    outputs = simulation.run_encoded(rows) if simulation else reference.run(model.output, rows)
     if output == "label" and model.classes:
         return np.array(model.classes)[outputs[:, -1]]
     return model.margins(outputs) if output == "margin" else labels(model, model.margins(outputs))

@@ -50,16 +50,20 @@ def verify(folder: str | Path, data: Any = None, *, build: str = "native") -> Ve
     samples, mismatches, score = 0, 0, None
     try:
         rows = simulation.vectors() if dataset is None else encoded(model, dataset)
-        samples, outputs = len(rows), simulation.run(rows)
+        samples, outputs = len(rows), simulation.run_encoded(rows)
         wrong = (outputs != reference.run(model.output, rows)).any(1)
         mismatches = int(wrong.sum())
         if dataset is not None and model.classes:
-            score = accuracy(model.classes, outputs[:, -1], true_labels(dataset, model.encoding.feature_names))
+            score = accuracy(
+                model.classes, outputs[:, -1], true_labels(dataset, model.encoding.feature_names)
+            )
         traced = max(1, _TRACED_VALUES // sum(node.tensor.size for node in model.nodes))
         chosen = np.union1d(np.arange(min(traced, samples)), np.flatnonzero(wrong)[:1])
         _compare_layers(simulation, rows[chosen], chosen)
         if mismatches:
-            raise CheckFailed(f"the output port differs from the reference at sample {wrong.argmax()}")
+            raise CheckFailed(
+                f"the output port differs from the reference at sample {wrong.argmax()}"
+            )
         simulation.self_test()
     except CheckFailed as failure:
         return Verdict(samples, max(mismatches, 1), score, str(failure))
@@ -68,13 +72,16 @@ def verify(folder: str | Path, data: Any = None, *, build: str = "native") -> Ve
 
 def _compare_layers(simulation: Simulation, rows: Array, numbers: Array) -> None:
     nodes = simulation.model.nodes[:-1]
-    for (node, wanted), got in zip(graph.trace(nodes, rows), simulation.trace(rows, nodes), strict=True):
+    for (node, wanted), got in zip(
+        graph.trace(nodes, rows), simulation.trace(rows, nodes), strict=True
+    ):
         if got.size != wanted.size:
             raise CheckFailed(f"layer {node.name!r} wrote {got.size} values, not {wanted.size}")
         got = got.reshape(wanted.shape)
         if (got != wanted).any():
             sample, row, column, channel = at = tuple(np.argwhere(got != wanted)[0])
             raise CheckFailed(
-                f"layer {node.name!r} differs first: sample {numbers[sample]}, element (row {row}, "
-                f"column {column}, channel {channel}) is {got[at]} in C++ and {wanted[at]} in Python"
+                f"layer {node.name!r} differs first: sample {numbers[sample]}, "
+                f"element (row {row}, column {column}, channel {channel}) "
+                f"is {got[at]} in C++ and {wanted[at]} in Python"
             )

@@ -81,7 +81,7 @@ class Window:
         margins = ((0, 0), (rows.before, rows.after), (columns.before, columns.after), (0, 0))
         if any(map(any, margins)):
             x = np.pad(x, margins, constant_values=padding)
-        view = sliding_window_view(x, (rows.kernel, columns.kernel), (1, 2))  # type: ignore[call-overload]
+        view = sliding_window_view(x, (rows.kernel, columns.kernel), (1, 2))
         view = view[:, :: rows.stride, :: columns.stride][:, : rows.outputs, : columns.outputs]
         return np.moveaxis(view, 3, 5)
 

@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import nn
 
-
 from emitter import graph, kernels, real
 from emitter.assembly import assemble
 from emitter.ir import Encoding, Features
@@ -19,7 +18,7 @@ def images(count, *shape, seed=0):
 
 
 def as_input(x):
-    return torch.from_numpy(x).reshape(*x.shape[:3], -1).permute(0, 3, 1, 2) / 255
+    return torch.from_numpy(x).reshape(*x.shape[:3], -1).permute(0, 3, 1, 2).contiguous() / 255
 
 
 @torch.no_grad()
@@ -43,7 +42,10 @@ def scramble(module, example, seed=0):
 
 def window(shape, kernel, stride, padding):
     return Window(
-        *(Axis(n, kernel, stride, padding, (n + 2 * padding - kernel) // stride + 1) for n in shape[:2])
+        *(
+            Axis(n, kernel, stride, padding, (n + 2 * padding - kernel) // stride + 1)
+            for n in shape[:2]
+        )
     )
 
 
@@ -55,7 +57,9 @@ def half_block(x, name, rng, kernel=3, stride=1, copies=1):
     conv = signs.convolve(f"{name}.conv", window(x.shape, kernel, stride, kernel // 2), weights)
     if stride > 1:
         cells = Window(*(Axis(n, 2, 2, 0, (n + 1) // 2) for n in x.shape[:2]))
-        x = x.pool(f"{name}.pool", cells, tuple(a.last - a.first for a in (cells.rows, cells.columns)))
+        x = x.pool(
+            f"{name}.pool", cells, tuple(a.last - a.first for a in (cells.rows, cells.columns))
+        )
     if copies > 1:
         x = x.concatenate(f"{name}.cat", x)
     scale = rng.normal(0.3, 1, channels) / np.sqrt(weights[0].size)
@@ -65,7 +69,7 @@ def half_block(x, name, rng, kernel=3, stride=1, copies=1):
 
 
 def residual_graph(shape, width, blocks, seed, classes=3):
-    """A stem, one half block for each (kernel, stride, copies), a global average and a dense layer."""
+    """A stem, half a block for each (kernel, stride, copies), an average and a dense layer."""
     rng = np.random.default_rng(seed)
     x = Sum.of(real.Input("input", (), shape)) * (1 / 255)
     stem = x.convolve("stem", window(shape, 3, 1, 1), rng.normal(0, 0.5, (width, 3, 3, shape[2])))
@@ -74,11 +78,15 @@ def residual_graph(shape, width, blocks, seed, classes=3):
         x = half_block(x, f"block{index}", rng, *block)
     whole = Window(*(Axis(n, n) for n in x.shape[:2]))
     x = x.pool("pool", whole, (whole.rows.last, whole.columns.last))
-    return x.convolve("head", Window.pointwise(1, 1), rng.normal(0, 1, (classes, 1, 1, x.shape[2]))).op("scores")
+    return x.convolve(
+        "head", Window.pointwise(1, 1), rng.normal(0, 1, (classes, 1, 1, x.shape[2]))
+    ).op("scores")
 
 
 def residual_model(shape=(7, 6, 1), width=8, blocks=((3, 1, 1),), seed=0, precision=14):
-    lowering = Lowering(residual_graph(shape, width, blocks, seed), Encoding("uint8"), images(8, *shape))
+    lowering = Lowering(
+        residual_graph(shape, width, blocks, seed), Encoding("uint8"), images(8, *shape)
+    )
     return lowering.classifier(precision, "small", (0, 1, 2))
 
 
@@ -86,7 +94,9 @@ def model_of(node):
     """A model around integer layers alone."""
     source = graph.ordered(node)[0]
     assert isinstance(source, kernels.Source)
-    return assemble(Features(node, 1, real.Input("input", (), source.shape), Encoding(source.dtype)), "layers")
+    return assemble(
+        Features(node, 1, real.Input("input", (), source.shape), Encoding(source.dtype)), "layers"
+    )
 
 
 def edit(path, old, new):

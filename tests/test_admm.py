@@ -24,7 +24,9 @@ engines = pytest.mark.parametrize("engine", ["float", "reference"])
 @engines
 @pytest.mark.parametrize("hidden", [(64,), (64, 32)])
 def test_it_beats_a_linear_model(engine, hidden):
-    estimator = ADMMClassifier(hidden, engine=engine).fit(X[TRAIN], Y[TRAIN], test=(X[TEST], Y[TEST]))
+    estimator = ADMMClassifier(hidden, engine=engine).fit(
+        X[TRAIN], Y[TRAIN], test=(X[TEST], Y[TEST])
+    )
     score = estimator.score(X[TEST], Y[TEST])
     assert score > RidgeClassifier().fit(X[TRAIN], Y[TRAIN]).score(X[TEST], Y[TEST]) + 0.03
     first, last = estimator.history_[0], estimator.history_[-1]
@@ -81,7 +83,9 @@ def test_the_weights_load_into_torch():
 def test_the_model_is_the_solvers_own_forward_pass(x, tmp_path):
     estimator = ADMMClassifier((12, 7), 3, engine="reference").fit(x, Y)
     emitter.emit(estimator, tmp_path, board="pynq-z2", fps=1e4)
-    np.testing.assert_array_equal(emitter.predict(tmp_path, x, output="margin"), estimator.decision_function(x))
+    np.testing.assert_array_equal(
+        emitter.predict(tmp_path, x, output="margin"), estimator.decision_function(x)
+    )
     floats = emitter.predict(estimator, x, engine="float", output="margin")
     np.testing.assert_allclose(floats, estimator.decision_function(x), atol=0.01)
     assert emitter.lint(tmp_path) == []
@@ -99,10 +103,33 @@ def test_blocks_and_mapped_files_change_nothing(schedule, tmp_path, monkeypatch)
 
 def test_two_ranks_give_the_weights_of_one(tmp_path, cli):
     np.savez(tmp_path / "data.npz", x=np.tile(X, (3, 1)), y=np.tile(Y, 3))
-    arguments = ["admm", "--data", tmp_path / "data.npz", "--hidden", "9", "--iterations", "3", "--engine", "reference", "--json"]
+    arguments = [
+        "admm",
+        "--data",
+        tmp_path / "data.npz",
+        "--hidden",
+        "9",
+        "--iterations",
+        "3",
+        "--engine",
+        "reference",
+        "--json",
+    ]
     _, out, _ = cli(*arguments, "--out", tmp_path / "one/model", "--plot", tmp_path / "plot.png")
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    done = subprocess.run([*launcher, "-m", "emitter", *arguments, "--out", tmp_path / "two/model"], capture_output=True, check=True)
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
+        "--local-addr=127.0.0.1",
+    ]
+    done = subprocess.run(
+        [*launcher, "-m", "emitter", *arguments, "--out", tmp_path / "two/model"],
+        capture_output=True,
+        check=True,
+    )
     assert (tmp_path / "one/model").read_bytes() == (tmp_path / "two/model").read_bytes()
     assert json.loads(done.stdout)["train_accuracy"] == json.loads(out)["train_accuracy"]
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")

@@ -24,7 +24,10 @@ def test_relu_update(math, a, m):
     def cost(z):
         return schedule.relu_weight * (a - np.maximum(z, 0)) ** 2 + (z - m) ** 2
 
-    assert cost(steps.relu_update(math, np.array([a]), np.array([m]), schedule)) <= cost(GRID).min() + 1e-4
+    assert (
+        cost(steps.relu_update(math, np.array([a]), np.array([m]), schedule))
+        <= cost(GRID).min() + 1e-4
+    )
 
 
 @maths
@@ -39,7 +42,9 @@ def test_hinge_update(math, m, multiplier, beta, label):
 
 @maths
 def test_multiplier_update(math):
-    assert steps.multiplier_update(math, np.array([0.5]), np.array([2.0]), np.array([1.25]), 0.25) == 2
+    assert (
+        steps.multiplier_update(math, np.array([0.5]), np.array([2.0]), np.array([1.25]), 0.25) == 2
+    )
 
 
 @maths
@@ -60,7 +65,9 @@ def test_activation_update(math, damping):
 def test_weight_update(math):
     rng = np.random.default_rng(0)
     a, z = math.value(rng.normal(size=(40, 5))), math.value(rng.normal(size=(40, 1)))
-    weights = math.solve(steps.regularised(math, math.sums(a.T @ a), math.sums(3)), math.sums(a.T @ z))
+    weights = math.solve(
+        steps.regularised(math, math.sums(a.T @ a), math.sums(3)), math.sums(a.T @ z)
+    )
     best = minimize(lambda w: np.sum((z[:, 0] - a @ w) ** 2) + 3 * w @ w, np.zeros(5)).x
     np.testing.assert_allclose(weights[:, 0], best, atol=1e-4)
 

@@ -39,7 +39,14 @@ def bi_real():
     norms = {f"norm{i}": nn.BatchNorm2d(n) for i, n in enumerate([6, 6, 10])}
     convs = {"conv1": BinaryConv2d(6, 6, 3, 1, 1), "conv2": BinaryConv2d(6, 10, 3, 2, 1)}
     down = nn.Sequential(nn.Conv2d(6, 10, 1), nn.BatchNorm2d(10))
-    return Lambda(forward, stem=nn.Conv2d(1, 6, 5, padding="same"), down=down, fc=nn.Linear(10, 4), **norms, **convs)
+    return Lambda(
+        forward,
+        stem=nn.Conv2d(1, 6, 5, padding="same"),
+        down=down,
+        fc=nn.Linear(10, 4),
+        **norms,
+        **convs,
+    )
 
 
 def cnv():
@@ -59,8 +66,18 @@ def branching():
         x = F.avg_pool2d(m.block(x), 3, 2, 1)
         return m.fc(F.leaky_relu(m.norm(x.view(x.size(0), -1)), 0.1)) / 2
 
-    convs = {"wide": nn.Conv2d(2, 3, (1, 3), padding=(0, 1)), "tall": nn.Conv2d(2, 2, (3, 1), padding=(1, 0))}
-    return Lambda(forward, prelu=nn.PReLU(), block=Block(7, 14, 2), norm=nn.BatchNorm1d(84), fc=nn.Linear(84, 3), **convs)
+    convs = {
+        "wide": nn.Conv2d(2, 3, (1, 3), padding=(0, 1)),
+        "tall": nn.Conv2d(2, 2, (3, 1), padding=(1, 0)),
+    }
+    return Lambda(
+        forward,
+        prelu=nn.PReLU(),
+        block=Block(7, 14, 2),
+        norm=nn.BatchNorm1d(84),
+        fc=nn.Linear(84, 3),
+        **convs,
+    )
 
 
 def assert_same_scores(model, network, x, inputs, tolerance=1e-4):
@@ -71,7 +88,9 @@ def assert_same_scores(model, network, x, inputs, tolerance=1e-4):
         np.testing.assert_allclose(margins, expected, atol=tolerance * np.abs(expected).max())
 
 
-@pytest.mark.parametrize(("build", "shape"), [(bi_real, (13, 10)), (cnv, (32, 32, 3)), (branching, (9, 7, 2))])
+@pytest.mark.parametrize(
+    ("build", "shape"), [(bi_real, (13, 10)), (cnv, (32, 32, 3)), (branching, (9, 7, 2))]
+)
 def test_user_networks_match_pytorch_and_verify(build, shape, tmp_path):
     x = images(24, *shape)
     inputs = (as_input(x) - 0.4) / 0.25
@@ -92,7 +111,12 @@ def test_inputs_far_outside_the_calibrated_range_stay_right():
 
 def test_a_deep_real_network_on_real_inputs():
     x = torch.randn(50, 20, generator=torch.Generator().manual_seed(0)) * 40
-    network = scramble(nn.Sequential(*(m for _ in range(12) for m in (nn.Linear(20, 20), nn.BatchNorm1d(20), nn.ReLU()))), x)
+    network = scramble(
+        nn.Sequential(
+            *(m for _ in range(12) for m in (nn.Linear(20, 20), nn.BatchNorm1d(20), nn.ReLU()))
+        ),
+        x,
+    )
     model = emitter.convert(network, x)
     assert_same_scores(model, network, x, x, 1e-2)
     with pytest.raises(EmitterError, match="beyond the range"):
@@ -101,13 +125,21 @@ def test_a_deep_real_network_on_real_inputs():
 
 def test_torch_sign_keeps_its_zeros():
     x = images(8, 4, 4)
-    network = nn.Sequential(nn.Conv2d(1, 4, 3), nn.ReLU(), Lambda(lambda _, x: x.sign()), BinaryConv2d(4, 3, 2), nn.Flatten())
+    network = nn.Sequential(
+        nn.Conv2d(1, 4, 3),
+        nn.ReLU(),
+        Lambda(lambda _, x: x.sign()),
+        BinaryConv2d(4, 3, 2),
+        nn.Flatten(),
+    )
     assert_same_scores(emitter.convert(scramble(network, as_input(x)), x), network, x, as_input(x))
 
 
 def test_precision_follows_agreement(caplog):
     x = images(2000, 6, 6)
     network = scramble(ReActNet(Architecture(8, 1, ((8, 1), (16, 2))), 1, 4), as_input(x))
+    with torch.no_grad():
+        network.head.bias -= network(as_input(x)).mean(0)  # so that every class is in play
     assert emitter.convert(network, x).notes["agreement"] >= 0.999
     assert emitter.convert(network, x, precision=4).notes["agreement"] < 0.999
     assert "calibration labels agree" in caplog.text
@@ -116,10 +148,17 @@ def test_precision_follows_agreement(caplog):
 def test_every_head():
     y = np.array(["dark", "light"] * 100)
     x = images(200, 6, 6) // 2 + np.uint8(100) * (y == "light")[:, None, None]
-    backbone = scramble(nn.Sequential(nn.Conv2d(1, 8, 3), Block(8, 8), nn.AdaptiveAvgPool2d(1)), as_input(x))
-    fitted = xgboost.XGBClassifier(n_estimators=3).fit(backbone(as_input(x)).flatten(1).detach(), y == "light")
+    backbone = scramble(
+        nn.Sequential(nn.Conv2d(1, 8, 3), Block(8, 8), nn.AdaptiveAvgPool2d(1)), as_input(x)
+    )
+    fitted = xgboost.XGBClassifier(n_estimators=3).fit(
+        backbone(as_input(x)).flatten(1).detach(), y == "light"
+    )
     for head, truth in (("xgboost", y), ("admm", y), (fitted, y == "light")):
-        assert np.mean(emitter.predict(emitter.convert(backbone, (x, y), head=head), x) == truth) > 0.95
+        assert (
+            np.mean(emitter.predict(emitter.convert(backbone, (x, y), head=head), x) == truth)
+            > 0.95
+        )
 
 
 @pytest.mark.parametrize(
@@ -136,7 +175,9 @@ def test_every_head():
     ],
 )
 def test_unsupported_operations_are_refused_by_name_and_place(layer, message):
-    network = Lambda(lambda m, x: m.body(x), body=nn.Sequential(nn.Conv2d(1, 2, 1), layer, RSign(2)))
+    network = Lambda(
+        lambda m, x: m.body(x), body=nn.Sequential(nn.Conv2d(1, 2, 1), layer, RSign(2))
+    )
     with pytest.raises(EmitterError, match=message):
         emitter.convert(network, images(4, 4, 4))
 
@@ -144,7 +185,7 @@ def test_unsupported_operations_are_refused_by_name_and_place(layer, message):
 def test_nan_weights_are_refused():
     network = nn.Sequential(nn.Conv2d(1, 2, 1))
     network[0].weight.data[0] = np.nan
-    with pytest.raises(EmitterError, match="'0.weight' hold NaN"):
+    with pytest.raises(EmitterError, match=r"'0\.weight' hold NaN"):
         emitter.convert(network, images(4, 4, 4))
 
 
@@ -169,9 +210,18 @@ def upstream_state(network):
             if half.copies == 2:
                 names = [(f"binary_pw_down{i}", f"bn2_{i}") for i in (1, 2)]
             for i, (conv, norm) in enumerate(names):
-                state[f"feature.{n}.{conv}.weights"] = half.conv.weight.chunk(len(names))[i].reshape(-1, 1)
-                state |= {f"feature.{n}.{norm}.{k}": v.chunk(len(names))[i] for k, v in half.norm.state_dict().items() if v.ndim}
-    return {"epoch": 1, "state_dict": {f"module.{key}": value.detach() for key, value in state.items()}}
+                state[f"feature.{n}.{conv}.weights"] = half.conv.weight.chunk(len(names))[
+                    i
+                ].reshape(-1, 1)
+                state |= {
+                    f"feature.{n}.{norm}.{k}": v.chunk(len(names))[i]
+                    for k, v in half.norm.state_dict().items()
+                    if v.ndim
+                }
+    return {
+        "epoch": 1,
+        "state_dict": {f"module.{key}": value.detach() for key, value in state.items()},
+    }
 
 
 def test_an_upstream_checkpoint_at_224(tmp_path):

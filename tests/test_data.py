@@ -32,7 +32,8 @@ def trees():
         "width,Height,age\n1.5,,-3\n0.25,2,1e3\n7,8,9.5\n",
         "1.5,,-3\n0.25,2,1e3\n7,8,9.5",
         "\ufeffAGE; height ;Width\r\n-3;;1,5\r\n1000;2;0,25\r\n9,5;8;7\r\n",
-        "Survey, 2026\n\nwidth\tHeight\tage\tlabel\n1.5\t\t-3\ta\n\n0.25\t2\t1e3\tb\n7\t8\t9.5\ta\n\t\t\t\n",
+        "Survey, 2026\n\nwidth\tHeight\tage\tlabel\n"
+        "1.5\t\t-3\ta\n\n0.25\t2\t1e3\tb\n7\t8\t9.5\ta\n\t\t\t\n",
         'Survey,,,\n,"width","Height","age"\n0,"1.5",NA,-3\n1,0.25,2,1e3\n2,7,8,9.5\n',
         "width  Height  age\n1.5  nan  -3\n0.25  2  1e3\n 7  8  9.5\n",
         "0,1,2\n1.5,,-3\n0.25,2,1e3\n7,8,9.5\n",
@@ -70,7 +71,11 @@ def test_labels_by_name_or_position(tmp_path):
 
 
 def write_idx(path, array):
-    path.write_bytes(gzip.compress(struct.pack(f">HBB{array.ndim}I", 0, 8, array.ndim, *array.shape) + array.tobytes()))
+    path.write_bytes(
+        gzip.compress(
+            struct.pack(f">HBB{array.ndim}I", 0, 8, array.ndim, *array.shape) + array.tobytes()
+        )
+    )
 
 
 def test_arrays_in_every_container(tmp_path, monkeypatch):
@@ -113,7 +118,11 @@ def test_cifar_archives(tmp_path, monkeypatch):
     x, y = images(2, 32, 32, 3), np.uint8([3, 9])
     planes = x.transpose(0, 3, 1, 2).reshape(2, -1)
     (tmp_path / "cifar10").mkdir()
-    write_archive(tmp_path / "cifar10/cifar-10-binary.tar.gz", "cifar-10-batches-bin/test_batch.bin", np.c_[y, planes].tobytes())
+    write_archive(
+        tmp_path / "cifar10/cifar-10-binary.tar.gz",
+        "cifar-10-batches-bin/test_batch.bin",
+        np.c_[y, planes].tobytes(),
+    )
     batch = pickle.dumps({b"data": planes, b"labels": y.tolist()}, 3)
     write_archive(tmp_path / "python.tar.gz", "cifar-10-batches-py/data_batch_1", batch)
     monkeypatch.setenv("HLS_EMITTER_DATA", str(tmp_path))
@@ -133,5 +142,7 @@ def test_downloads_are_checked(tmp_path, monkeypatch):
     monkeypatch.setitem(named.DOWNLOADS, "cifar10", {source.as_uri(): "0" * 32})
     with pytest.raises(EmitterError, match="checksum"):
         load_data("cifar10:test")
-    monkeypatch.setitem(named.DOWNLOADS, "cifar10", {source.as_uri(): hashlib.md5(source.read_bytes()).hexdigest()})
+    monkeypatch.setitem(
+        named.DOWNLOADS, "cifar10", {source.as_uri(): hashlib.md5(source.read_bytes()).hexdigest()}
+    )
     assert load_data("cifar10:test").x.shape == (1, 32, 32, 3)

@@ -27,7 +27,9 @@ class Board:
     """Its registers are at the offsets that the kernel's own pragmas give."""
 
     def __init__(self, project, scratch):
-        pragmas = re.findall(r"s_axilite port=(\w+) .*offset=(\w+)", (project / "src/top.cpp").read_text())
+        pragmas = re.findall(
+            r"s_axilite port=(\w+) .*offset=(\w+)", (project / "src/top.cpp").read_text()
+        )
         self.offsets = {name: int(offset, 16) for name, offset in pragmas}
         self.executable, self.scratch = toolchain.build(project), scratch
         self.registers, self.memory, self.transfers = {}, {}, []
@@ -64,8 +66,12 @@ class Board:
         (received, sent), self.transfers = self.transfers, []
         assert self.argument("frames") == len(sent)
         (self.scratch / "weights").mkdir(exist_ok=True)
-        for port in (name for name in self.offsets if name.endswith("_port") and self.argument("load")):
-            self.argument(port).tofile(self.scratch / "weights" / f"{port.removesuffix('_port')}.bin")
+        for port in (
+            name for name in self.offsets if name.endswith("_port") and self.argument("load")
+        ):
+            self.argument(port).tofile(
+                self.scratch / "weights" / f"{port.removesuffix('_port')}.bin"
+            )
         output = toolchain.run(self.executable, self.scratch, "--serve", stdin=sent.tobytes())
         received[...] = np.frombuffer(output, received.dtype).reshape(received.shape)
 
@@ -73,7 +79,10 @@ class Board:
         for name, port in (("samples", "samples"), ("labels", "labels"), ("initial", "weights")):
             self.argument(port).tofile(self.scratch / f"{name}.bin")
         counts = (str(self.argument(name)) for name in ("count", "iterations"))
-        output, weights = toolchain.run(self.executable, self.scratch, "--serve", ".", *counts), self.argument("weights")
+        output, weights = (
+            toolchain.run(self.executable, self.scratch, "--serve", ".", *counts),
+            self.argument("weights"),
+        )
         weights[...] = np.frombuffer(output[-weights.nbytes :], np.int32)
         self.registers[0x10] = output[-weights.nbytes - 32]
 
@@ -82,7 +91,9 @@ class Board:
 def driver(tmp_path, monkeypatch):
     def load(project):
         board = Board(project, tmp_path)
-        monkeypatch.setitem(sys.modules, "pynq", SimpleNamespace(Overlay=lambda _: board, allocate=board.allocate))
+        monkeypatch.setitem(
+            sys.modules, "pynq", SimpleNamespace(Overlay=lambda _: board, allocate=board.allocate)
+        )
         monkeypatch.syspath_prepend(project / "deploy")
         return runpy.run_path(str(project / "deploy/driver.py"))
 
@@ -92,7 +103,13 @@ def driver(tmp_path, monkeypatch):
 def test_a_board_trains_a_head_and_then_uses_it(driver, tmp_path):
     x, y = X[:, 9:48], np.array([f"digit {d}" for d in Y])
     emitter.emit_admm((x, y), tmp_path / "solver", hidden=12, board="kv260", pe=1, simd=2)
-    emitter.emit(tmp_path / "solver/model.hlsm", tmp_path / "inference", board="kv260", config={"input": {"pe": 3}}, fps=1e5)
+    emitter.emit(
+        tmp_path / "solver/model.hlsm",
+        tmp_path / "inference",
+        board="kv260",
+        config={"input": {"pe": 3}},
+        fps=1e5,
+    )
     expected = emitter.ADMMClassifier(12, 3, engine="reference").fit(x, y)
 
     trainer = driver(tmp_path / "solver")["Trainer"]()

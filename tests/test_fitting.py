@@ -11,7 +11,13 @@ from emitter.hardware.fitting import fit
 
 @pytest.mark.parametrize(
     ("depth", "width", "kind", "key", "count"),
-    [(512, 72, "bram", "bram36", 1), (1024, 18, "bram", "bram36", 0.5), (32768, 1, "bram", "bram36", 1), (4097, 73, "uram", "uram", 4), (64, 10, "lutram", "lut", 10)],
+    [
+        (512, 72, "bram", "bram36", 1),
+        (1024, 18, "bram", "bram36", 0.5),
+        (32768, 1, "bram", "bram36", 1),
+        (4097, 73, "uram", "uram", 4),
+        (64, 10, "lutram", "lut", 10),
+    ],
 )
 def test_memories_have_their_real_shapes(depth, width, kind, key, count):
     assert getattr(costs.memory(depth, width, kind), key) == count
@@ -28,7 +34,11 @@ def test_a_rate_is_met_with_less_area_and_too_much_is_refused():
     assert modest.resources.lut < fastest.resources.lut / 2
     with pytest.raises(EmitterError) as refused:
         fit(model, board, fps=fastest.fps * 2)
-    assert re.search(rf"(LUT|DSP|BRAM36).*the most there is {int(fastest.fps):,}.*smallest listed board that can is \w", str(refused.value))
+    assert re.search(
+        rf"(LUT|DSP|BRAM36).*the most there is {int(fastest.fps):,}"
+        r".*smallest listed board that can is \w",
+        str(refused.value),
+    )
     with pytest.raises(EmitterError, match=r"layer '.*' takes at least"):
         fit(model, board, fps=1e8)
 
@@ -38,6 +48,10 @@ def test_overrides(small_model, tmp_path):
     config.write_text('[layers."block*.conv"]\npe = 2\nmemory = "bram"')
     layers = emitter.emit(small_model, tmp_path / "p", board="kv260", config=config)["layers"]
     assert [(x["pe"], x["memory"]) for x in layers if x["name"] == "block0.conv"] == [(2, "bram")]
-    for overrides, message in [({"stem": {"pe": 3}}, r"only \[1, 2, 4, 8\]"), ({"steam": {}}, "no layer"), ({"stem": {"p": 1}}, "only the settings")]:
+    for overrides, message in [
+        ({"stem": {"pe": 3}}, r"only \[1, 2, 4, 8\]"),
+        ({"steam": {}}, "no layer"),
+        ({"stem": {"p": 1}}, "only the settings"),
+    ]:
         with pytest.raises(EmitterError, match=message):
             fit(small_model, overrides=overrides)

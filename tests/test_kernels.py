@@ -1,4 +1,4 @@
-"""Every kernel, at every folding, equals the reference: on native integers, ap_int and sanitizers."""
+"""Every kernel, at every folding, equals the reference in all three builds."""
 
 import numpy as np
 import pytest
@@ -90,7 +90,9 @@ def test_every_folding_of_an_integer_convolution(tmp_path):
     weights, bias = rng.integers(-128, 128, (3, 2, 2, 2)), rng.integers(-999, 999, 3)
 
     def make(name):
-        return kernels.Conv(name, (source,), window((5, 4), 2, 3, 1), weights, bias, 4, loadable_bits=11)
+        return kernels.Conv(
+            name, (source,), window((5, 4), 2, 3, 1), weights, bias, 4, loadable_bits=11
+        )
 
     check(*every_folding_side_by_side(make, lambda f: f.memory == "auto"), tmp_path)
 
@@ -110,7 +112,11 @@ def test_signed_weights_share_a_ddr_word(tmp_path):
     weights = rng.integers(-200, 200, (48, 1, 1, 64))
     conv = kernels.Conv("dense", (source,), window((1, 1), 1, 1, 0), weights, np.zeros(48, int))
     model = model_of(conv)
-    check(model, {n: Folding(3, 2, 1, "ddr") if n is conv else Folding() for n in model.nodes}, tmp_path)
+    check(
+        model,
+        {n: Folding(3, 2, 1, "ddr") if n is conv else Folding() for n in model.nodes},
+        tmp_path,
+    )
 
 
 def model_with_every_kernel():
@@ -144,7 +150,9 @@ def test_every_kernel_builds_both_ways(tmp_path):
 def test_no_input_leaves_a_proven_range(blocks, precision, seed):
     model = residual_model((5, 6, 2), 4, blocks, seed, precision)
     extremes = images(30, 5, 6, 2, seed=seed) // 128 * 255
-    for node, values in graph.trace(model.nodes, np.concatenate([extremes, 0 * extremes, 0 * extremes + 255])):
+    for node, values in graph.trace(
+        model.nodes, np.concatenate([extremes, 0 * extremes, 0 * extremes + 255])
+    ):
         assert (node.tensor.low <= values).all() and (values <= node.tensor.high).all(), node.name
 
 

@@ -19,11 +19,15 @@ from emitter import EmitterError, graph, kernels, modelfile
 
 
 def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
 
 
 def make(folder):
-    return subprocess.run(["make", "csim", "CXXFLAGS=-O0"], cwd=folder, capture_output=True, text=True)
+    return subprocess.run(
+        ["make", "csim", "CXXFLAGS=-O0"], cwd=folder, capture_output=True, text=True
+    )
 
 
 def test_a_moved_folder_passes_and_bad_vectors_fail(project, tmp_path):
@@ -50,7 +54,9 @@ def test_one_changed_weight_is_found_by_layer_sample_and_element(project, cli):
     assert make(project).returncode
     status, out, _ = cli("verify", project, "--build", "sanitize", "--json")
     assert status == 1 and json.loads(out)["mismatches"] > 0
-    assert re.search(r"'block0.conv' differs first: sample 0, element \(row 1, column 1, channel 0\)", out)
+    assert re.search(
+        r"'block0.conv' differs first: sample 0, element \(row 1, column 1, channel 0\)", out
+    )
 
 
 def test_a_short_skip_fifo_is_a_deadlock_by_name(project):
@@ -60,10 +66,16 @@ def test_a_short_skip_fifo_is_a_deadlock_by_name(project):
     assert re.match(r"deadlock: .* first: block0_act_shortcut_in \(depth 2\)", failure)
 
 
-@pytest.mark.parametrize(("steps", "message"), [(1, "read from the empty stream"), (-1, "was left with values")])
+@pytest.mark.parametrize(
+    ("steps", "message"), [(1, "read from the empty stream"), (-1, "was left with values")]
+)
 def test_streams_are_strict(project, steps, message):
     edit(project / "src/kernels/ports.h", "void send(unsigned frames,", "void send(unsigned asked,")
-    edit(project / "src/kernels/ports.h", "&port) {\n", f"&port) {{\nconst unsigned frames = asked + {steps};\n")
+    edit(
+        project / "src/kernels/ports.h",
+        "&port) {\n",
+        f"&port) {{\nconst unsigned frames = asked + {steps};\n",
+    )
     assert message in make(project).stderr
 
 
@@ -101,9 +113,15 @@ def test_a_foreign_folder_is_left_alone(small_model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("method", "error"), [("write_bytes", OSError(errno.ENOSPC, "No space left on device")), ("replace", KeyboardInterrupt())]
+    ("method", "error"),
+    [
+        ("write_bytes", OSError(errno.ENOSPC, "No space left on device")),
+        ("replace", KeyboardInterrupt()),
+    ],
 )
-def test_a_failure_midway_changes_nothing(small_model, project, method, error, monkeypatch, cli, tmp_path):
+def test_a_failure_midway_changes_nothing(
+    small_model, project, method, error, monkeypatch, cli, tmp_path
+):
     emitter.save(small_model, tmp_path / "model")
     before, original, calls = contents(project), getattr(Path, method), []
 
@@ -130,9 +148,13 @@ def test_names_stay_text(small_model, tmp_path):
     emitter.emit(model, tmp_path / "project", board=board)
     for path, content in contents(tmp_path / "project").items():
         assert re.fullmatch(r"[\w./]+", str(path), re.ASCII)
-        assert path.suffix in (".json", ".hlsm") or not re.search(rb"\$\((touch|a)|\[exec|#error", content), path
+        assert path.suffix in (".json", ".hlsm") or not re.search(
+            rb"\$\((touch|a)|\[exec|#error", content
+        ), path
     assert emitter.verify(tmp_path / "project", build="sanitize").passed
-    assert set(emitter.predict(tmp_path / "project", images(20, 7, 6), engine="reference")) <= set(model.classes)
+    assert set(emitter.predict(tmp_path / "project", images(20, 7, 6), engine="reference")) <= set(
+        model.classes
+    )
     emitter.report(tmp_path / "project", tmp_path / "report.html")
     assert "<script>" not in (tmp_path / "report.html").read_text()
 
@@ -142,10 +164,15 @@ def test_the_model_file_has_one_bit_a_weight_and_no_pickle(tmp_path):
     emitter.save(model, tmp_path / "model")
     weights = max(conv.weights.size for conv in model.find(kernels.Conv))
     assert (tmp_path / "model").stat().st_size < weights / 8 + 80_000
-    assert all(name.endswith((".npy", ".json")) for name in zipfile.ZipFile(tmp_path / "model").namelist())
+    assert all(
+        name.endswith((".npy", ".json")) for name in zipfile.ZipFile(tmp_path / "model").namelist()
+    )
     x = images(3, 7, 6)
     for engine in ("float", "reference"):
-        saved, own = (emitter.predict(m, x, engine=engine, output="margin") for m in (tmp_path / "model", model))
+        saved, own = (
+            emitter.predict(m, x, engine=engine, output="margin")
+            for m in (tmp_path / "model", model)
+        )
         np.testing.assert_array_equal(saved, own)
 
 
@@ -159,5 +186,7 @@ def test_a_newer_model_file_is_refused(small_model, tmp_path, monkeypatch):
 
 def test_a_saved_model_needs_no_torch(small_model, tmp_path):
     emitter.save(small_model, tmp_path / "model")
-    script = "import sys, emitter; emitter.emit('model', 'p'); assert emitter.verify('p', build='sanitize').passed; assert 'torch' not in sys.modules"
+    script = "import sys, emitter; emitter.emit('model', 'p'); "
+    script += "assert emitter.verify('p', build='sanitize').passed; "
+    script += "assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -35,7 +35,10 @@ SAMPLES = Samples.of(emitter.load_data((X[:1100, 10:47], Y[:1100])))
 def test_every_weight_after_every_iteration(schedule, hidden, array, build, monkeypatch):
     monkeypatch.setenv("CXXFLAGS", "-Werror")
     problem = SAMPLES.problem(hidden, schedule, 0, fixed=True)
-    plan, iterations = Plan(tuple(problem.sizes), problem.schedule, *array), problem.schedule.warm_start + 3
+    plan, iterations = (
+        Plan(tuple(problem.sizes), problem.schedule, *array),
+        problem.schedule.warm_start + 3,
+    )
     results = list(run_kernel(build_kernel(plan, build), problem, iterations))
     for (got, _), wanted in zip(results, islice(Solver(problem, Fixed()), iterations), strict=True):
         assert all(map(np.array_equal, got.weights, wanted.weights))
@@ -53,7 +56,9 @@ def test_failures_come_back_as_a_status():
         Status.BAD_INPUT: replace(problem, labels=problem.labels + 1),
     }
     for status, case in cases.items():
-        engines = [run_kernel(kernel, case, 1)] + [iter(Solver(case, Fixed()))] * (status != Status.BAD_INPUT)
+        engines = [run_kernel(kernel, case, 1)] + [iter(Solver(case, Fixed()))] * (
+            status != Status.BAD_INPUT
+        )
         for engine in engines:
             with pytest.raises(SolverError) as raised:
                 next(engine)
@@ -66,14 +71,18 @@ def test_an_emitted_solver(tmp_path):
     verdict = emitter.verify(tmp_path, (X[:700], Y[:700]))
     assert (verdict.samples, verdict.mismatches, verdict.failure) == (700, 0, None)
     edit(tmp_path / "vectors/expected.dat", " ", "1 ")
-    made = subprocess.run(["make", "csim", "CXXFLAGS=-O0"], cwd=tmp_path, capture_output=True, text=True)
+    made = subprocess.run(
+        ["make", "csim", "CXXFLAGS=-O0"], cwd=tmp_path, capture_output=True, text=True
+    )
     assert made.returncode and "weights after iteration 0, element 0" in made.stderr
     edit(tmp_path / "src/solver.h", "RELU_WEIGHT = 10", "RELU_WEIGHT = 1")
     assert "differs first: after iteration" in emitter.verify(tmp_path, build="sanitize").failure
 
 
 def test_the_csim_engine_is_the_reference():
-    reference, csim = (emitter.ADMMClassifier(7, 2, engine=e).fit(X, Y) for e in ("reference", "csim"))
+    reference, csim = (
+        emitter.ADMMClassifier(7, 2, engine=e).fit(X, Y) for e in ("reference", "csim")
+    )
     assert all(map(np.array_equal, reference.weights_, csim.weights_))
 
 

@@ -36,7 +36,9 @@ def test_both_stages_learn_and_the_trees_see_the_kernels_features():
     (forest,) = model.find(kernels.Forest)
     assert len(forest.splits) == 200 and forest.depth <= 10
     features = feature_values(model.backbone, X) * model.backbone.step
-    np.testing.assert_array_equal(emitter.predict(model, X, output="leaf"), booster_predict(model.booster, features, True))
+    np.testing.assert_array_equal(
+        emitter.predict(model, X, output="leaf"), booster_predict(model.booster, features, True)
+    )
 
 
 def test_a_resumed_run_ends_with_the_same_model(tmp_path, monkeypatch):
@@ -59,8 +61,22 @@ def test_a_resumed_run_ends_with_the_same_model(tmp_path, monkeypatch):
 
 def test_two_ranks_train_with_ddp(tmp_path):
     np.savez(tmp_path / "data.npz", x=X[:300], y=Y[:300])
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    arguments = "train --data data.npz --stem 4 --blocks 8/2 --epochs 2 --teacher-epochs 1 --rounds 1 --out model --json"
-    done = subprocess.run([*launcher, "-m", "emitter", *arguments.split()], cwd=tmp_path, capture_output=True, check=True)
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
+        "--local-addr=127.0.0.1",
+    ]
+    arguments = "train --data data.npz --stem 4 --blocks 8/2 --epochs 2 --teacher-epochs 1"
+    arguments += " --rounds 1 --out model --json"
+    done = subprocess.run(
+        [*launcher, "-m", "emitter", *arguments.split()],
+        cwd=tmp_path,
+        capture_output=True,
+        check=True,
+    )
     assert json.loads(done.stdout)["recipe"]["epochs"] == 2
     assert emitter.load(tmp_path / "model").classes == tuple(np.unique(Y))

@@ -20,14 +20,20 @@ def hard_inputs(booster, features, rows=400):
     learner = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
     pools = [[0.0, -0.0, np.nan, 1e-45, -1e-45, 3e38, -3e38] for _ in range(features)]
     for tree in learner.get("gbtree", learner)["model"]["trees"]:
-        splits = zip(*(tree[key] for key in ("left_children", "split_indices", "split_conditions", "split_type")), strict=False)
+        splits = zip(
+            *(
+                tree[key]
+                for key in ("left_children", "split_indices", "split_conditions", "split_type")
+            ),
+            strict=False,
+        )
         for left, feature, value, categorical in splits:
             if left >= 0 and categorical:
                 pools[feature] += [-1, -0.5, 0.5, 2**24, *range(max(tree["categories"]) + 2)]
             elif left >= 0 and feature < features:
                 value = np.float32(value)
                 pools[feature] += [value, *np.nextafter(value, np.float32([-np.inf, np.inf]))]
-    rng, pools = np.random.default_rng(0), [list(set(pool)) + [-0.0] for pool in pools]
+    rng, pools = np.random.default_rng(0), [[*list(set(pool)), -0.0] for pool in pools]
     rows = max(rows, *map(len, pools))
     return np.float32([rng.permutation(np.resize(pool, rows)) for pool in pools]).T
 
@@ -73,14 +79,20 @@ TARGETS = {
 }
 
 
-def trained(objective="multi:softprob", seed=0, rounds=4, categorical=False, stop_early=False, **parameters):
+def trained(
+    objective="multi:softprob", seed=0, rounds=4, categorical=False, stop_early=False, **parameters
+):
     x, signal = table(np.random.default_rng(seed))
     kinds = {"feature_types": ["q"] * 4 + ["c"], "enable_categorical": True} if categorical else {}
     matrix = xgboost.DMatrix(x, TARGETS[objective](signal), **kinds)
     if objective.startswith("rank"):
         matrix.set_group([100, 200])
-    extra = {"multi": {"num_class": 3}, "reg:q": {"quantile_alpha": [0.2, 0.7]}}.get(objective[:5], {})
-    booster = xgboost.train({"objective": objective, "seed": seed, **extra, **parameters}, matrix, rounds)
+    extra = {"multi": {"num_class": 3}, "reg:q": {"quantile_alpha": [0.2, 0.7]}}.get(
+        objective[:5], {}
+    )
+    booster = xgboost.train(
+        {"objective": objective, "seed": seed, **extra, **parameters}, matrix, rounds
+    )
     if stop_early:
         booster.set_attr(best_iteration="1")
     return booster
@@ -96,7 +108,9 @@ def test_each_objective_has_its_base_score_and_prediction(objective):
         theirs = theirs.argmax(1)
     elif objective.startswith("binary"):
         theirs = theirs > (0 if objective.endswith("raw") else 0.5)
-    np.testing.assert_allclose(emitter.predict(booster, x), theirs, rtol=1e-4, atol=1e-4 * np.abs(theirs).max())
+    np.testing.assert_allclose(
+        emitter.predict(booster, x), theirs, rtol=1e-4, atol=1e-4 * np.abs(theirs).max()
+    )
 
 
 VARIANTS = [
@@ -114,7 +128,12 @@ VARIANTS = [
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 @settings(max_examples=4)
-@given(seed=st.integers(0, 99), depth=st.integers(1, 8), stop_early=st.booleans(), suffix=st.sampled_from(["json", "ubj"]))
+@given(
+    seed=st.integers(0, 99),
+    depth=st.integers(1, 8),
+    stop_early=st.booleans(),
+    suffix=st.sampled_from(["json", "ubj"]),
+)
 def test_each_kind_of_forest(variant, tmp_path, seed, depth, stop_early, suffix):
     booster = trained(seed=seed, stop_early=stop_early, **{"max_depth": depth} | variant)
     booster.save_model(tmp_path / f"model.{suffix}")
@@ -165,15 +184,23 @@ def test_integer_inputs_are_narrow_and_exact():
 def test_a_wrapper_with_early_stopping_names_and_categories(tmp_path):
     x, signal = table(np.random.default_rng(0), 600)
     frame = pd.DataFrame(x[:, :4], columns=["a", "b b", "ç", "d"])
-    frame["city"] = pd.Categorical(pd.Series(x[:, 4]).map(lambda code: f"city {code:.0f}", "ignore"))
-    wrapper = xgboost.XGBClassifier(enable_categorical=True, early_stopping_rounds=2, learning_rate=1)
-    wrapper.fit(frame[:300], signal[:300] > 0, eval_set=[(frame[300:], signal[300:] > 0)], verbose=False)
+    frame["city"] = pd.Categorical(
+        pd.Series(x[:, 4]).map(lambda code: f"city {code:.0f}", "ignore")
+    )
+    wrapper = xgboost.XGBClassifier(
+        enable_categorical=True, early_stopping_rounds=2, learning_rate=1
+    )
+    wrapper.fit(
+        frame[:300], signal[:300] > 0, eval_set=[(frame[300:], signal[300:] > 0)], verbose=False
+    )
     assert wrapper.best_iteration + 1 < wrapper.get_booster().num_boosted_rounds()
     frame.iloc[:, ::-1].to_csv(tmp_path / "rows.csv")
     for data in (frame.iloc[:, ::-1], tmp_path / "rows.csv"):
         for engine in ("float", "reference"):
-            np.testing.assert_array_equal(emitter.predict(wrapper, data, engine=engine), wrapper.predict(frame))
-    with pytest.raises(EmitterError, match="'Atlantis'.*not a category"):
+            np.testing.assert_array_equal(
+                emitter.predict(wrapper, data, engine=engine), wrapper.predict(frame)
+            )
+    with pytest.raises(EmitterError, match=r"'Atlantis'.*not a category"):
         emitter.predict(wrapper, frame.assign(city="Atlantis"))
 
 
@@ -184,7 +211,9 @@ def test_several_targets():
 
 
 def test_another_marker_for_missing_values_is_refused():
-    wrapper = xgboost.XGBRegressor(n_estimators=1, missing=-999).fit(*table(np.random.default_rng(0)))
+    wrapper = xgboost.XGBRegressor(n_estimators=1, missing=-999).fit(
+        *table(np.random.default_rng(0))
+    )
     with pytest.raises(EmitterError, match="missing=-999"):
         emitter.load(wrapper)
 
@@ -195,7 +224,9 @@ def test_code_is_constant_and_storage_linear(tmp_path):
         booster = trained("reg:squarederror", rounds=rounds, max_depth=10, eta=0.01)
         report = emitter.emit(booster, tmp_path / str(rounds))
         nodes = len(booster.trees_to_dataframe())
-        code = sum(len(p.read_text().splitlines()) for p in (tmp_path / str(rounds) / "src").glob("*.*"))
+        code = sum(
+            len(p.read_text().splitlines()) for p in (tmp_path / str(rounds) / "src").glob("*.*")
+        )
         sizes.append((code, report["parameter_bytes"] / nodes))
     assert sizes[1][0] <= sizes[0][0] + 20
     assert max(per_node for _, per_node in sizes) < 8

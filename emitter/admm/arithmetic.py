@@ -1,7 +1,7 @@
 """The two arithmetics that the one solver runs in.
 
 `Fixed` holds values as float64 multiples of a power of two. Every product and sum then stays below
-2**53 units and is exact in any order, so BLAS gives the kernel's integers, on any number of machines.
+2**53 units and is exact in any order, so BLAS gives the kernel's integers however it is split.
 """
 
 from __future__ import annotations

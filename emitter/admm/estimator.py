@@ -64,7 +64,7 @@ class ADMMClassifier(ClassifierMixin, BaseEstimator):
         return compiled_iterates(problem, self.iterations)
 
     def fit(self, X: Any, y: Any = None, test: Any = None) -> Self:
-        """Train on samples and labels, or on anything that `load_data` reads. `test` is only scored."""
+        """Train on samples and labels, or on what `load_data` reads. `test` is only scored."""
         self.fit_samples(Samples.raw(load_data(X if y is None else (X, y))), test)
         return self
 
@@ -74,9 +74,15 @@ class ADMMClassifier(ClassifierMixin, BaseEstimator):
         if self.iterations < 1:
             raise EmitterError(f"iterations must be at least 1, not {self.iterations}")
         started = time.perf_counter()
-        problem = samples.problem(self.hidden, self.schedule, self.seed, fixed=self.engine != "float")
-        self._front, self.classes_ = replace(samples, x=samples.x[:0], labels=samples.labels[:0]), np.array(samples.classes)
-        self.n_features_in_, self.history_ = problem.sizes[0], []
+        problem = samples.problem(
+            self.hidden, self.schedule, self.seed, fixed=self.engine != "float"
+        )
+        self._front, self.classes_ = (
+            replace(samples, x=samples.x[:0], labels=samples.labels[:0]),
+            np.array(samples.classes),
+        )
+        self.n_features_in_ = problem.sizes[0]
+        self.history_: list[dict[str, Any]] = []
         seconds = time.perf_counter() - started
 
         stride = -(-len(samples.labels) // _WATCHED)
@@ -90,13 +96,21 @@ class ADMMClassifier(ClassifierMixin, BaseEstimator):
                 record = {
                     "iteration": len(self.history_) + 1,
                     "seconds": seconds,
-                    "train_accuracy": self.accuracy(samples.x[::stride], self.classes_[samples.labels[::stride]]),
+                    "train_accuracy": self.accuracy(
+                        samples.x[::stride], self.classes_[samples.labels[::stride]]
+                    ),
                     "test_accuracy": self.accuracy(*held_out) if held_out else None,
                     "linear_residual": sqrt(iterate.linear_residual / units),
                     "activation_residual": sqrt(iterate.activation_residual / units),
                 }
                 self.history_.append(record)
-                log.info(", ".join(f"{key.replace('_', ' ')} {value:.4g}" for key, value in record.items() if value is not None))
+                log.info(
+                    ", ".join(
+                        f"{key.replace('_', ' ')} {value:.4g}"
+                        for key, value in record.items()
+                        if value is not None
+                    )
+                )
                 started = time.perf_counter()
 
     def _scores(self, rows: Array) -> Array:
@@ -130,7 +144,7 @@ class ADMMClassifier(ClassifierMixin, BaseEstimator):
         return head_on(self._front.scaled, self.weights_, self._front.classes, name)
 
     def to_torch(self) -> Any:
-        """A `torch.nn.Sequential` of Linear and ReLU on flat, unscaled features, to train further."""
+        """A `torch.nn.Sequential` of Linear and ReLU on flat, unscaled features."""
         from torch import from_numpy, nn
 
         check_is_fitted(self)
@@ -139,6 +153,8 @@ class ADMMClassifier(ClassifierMixin, BaseEstimator):
         layers: list[nn.Module] = []
         for w in [np.vstack([slopes, first[-1] - scaling.centre @ slopes]), *others]:
             linear = nn.Linear(len(w) - 1, w.shape[1])
-            linear.load_state_dict({"weight": from_numpy(w[:-1].T.copy()), "bias": from_numpy(w[-1].copy())})
+            linear.load_state_dict(
+                {"weight": from_numpy(w[:-1].T.copy()), "bias": from_numpy(w[-1].copy())}
+            )
             layers += [linear, nn.ReLU()]
         return nn.Sequential(*layers[:-1])

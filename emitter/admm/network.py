@@ -22,13 +22,18 @@ _LIMIT = 2 ** (VALUE_BITS - 1)
 
 def to_words(weights: Sequence[Array]) -> Array:
     """Weights as the solver kernel writes them: by layer, then output, each output's bias last."""
-    return np.concatenate([nearest(w.T * 2.0**WEIGHT_FRACTION).ravel() for w in weights]).astype("<i4")
+    return np.concatenate([nearest(w.T * 2.0**WEIGHT_FRACTION).ravel() for w in weights]).astype(
+        "<i4"
+    )
 
 
 def from_words(words: Array, sizes: Sequence[int]) -> list[Array]:
     shapes = [(outputs, inputs + 1) for inputs, outputs in pairwise(sizes)]
     parts = np.split(words, np.cumsum([rows * columns for rows, columns in shapes])[:-1])
-    return [part.reshape(shape).T * 2.0**-WEIGHT_FRACTION for part, shape in zip(parts, shapes, strict=True)]
+    return [
+        part.reshape(shape).T * 2.0**-WEIGHT_FRACTION
+        for part, shape in zip(parts, shapes, strict=True)
+    ]
 
 
 def weights_of(model: Model) -> list[Array]:
@@ -37,14 +42,29 @@ def weights_of(model: Model) -> list[Array]:
     return [np.vstack([c.weights[:, 0, 0].T, c.bias]) * 2.0**-WEIGHT_FRACTION for c in layers]
 
 
-def head_on(scaled: Features, weights: Sequence[Array], classes: tuple[Any, ...], name: str) -> Model:
-    """The layers compute what the solver's own forward pass does, saturating where it would stop."""
+def head_on(
+    scaled: Features, weights: Sequence[Array], classes: tuple[Any, ...], name: str
+) -> Model:
+    """The solver's own forward pass as layers, which saturate where it would stop."""
     node, op, dense = scaled.node, scaled.real, Window.pointwise(1, 1)
     for index, w in enumerate(weights, 1):
         is_output = index == len(weights)
-        layer, words = "scores" if is_output else f"hidden{index}", nearest(Fixed().weight(w.astype(float)) * 2**WEIGHT_FRACTION)
-        node = kernels.Conv(layer, (node,), dense, words[:-1].T[:, None, None], words[-1], 2**VALUE_FRACTION, WEIGHT_BITS)
-        node = kernels.Activation.affine(f"{layer}.round", node, 1, 0, WEIGHT_FRACTION, (-_LIMIT * is_output, _LIMIT - 1))
+        layer, words = (
+            "scores" if is_output else f"hidden{index}",
+            nearest(Fixed().weight(w.astype(float)) * 2**WEIGHT_FRACTION),
+        )
+        node = kernels.Conv(
+            layer,
+            (node,),
+            dense,
+            words[:-1].T[:, None, None],
+            words[-1],
+            2**VALUE_FRACTION,
+            WEIGHT_BITS,
+        )
+        node = kernels.Activation.affine(
+            f"{layer}.round", node, 1, 0, WEIGHT_FRACTION, (-_LIMIT * is_output, _LIMIT - 1)
+        )
         ones = np.ones(w.shape[1])
         op = real.Conv(layer, (op,), dense, w[:-1].T[:, None, None])
         op = real.Elementwise(layer, (op,), ones, w[-1].astype(float), ones * is_output)

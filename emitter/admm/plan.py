@@ -67,7 +67,12 @@ class Plan:
     @cached_property
     def _map(self) -> tuple[list[LayerMap], dict[str, int], int]:
         # Weights come first, at the offsets that they also have in the caller's array.
-        weights, words, record, sums = _Memory(), _Memory(self.weight_count), _Memory(), _Memory(_HEADER_SUMS)
+        weights, words, record, sums = (
+            _Memory(),
+            _Memory(self.weight_count),
+            _Memory(),
+            _Memory(_HEADER_SUMS),
+        )
         layers = [
             LayerMap(
                 n,
@@ -110,7 +115,9 @@ class Plan:
         return self._map[2]
 
     def words(self, samples: int) -> int:
-        return self._map[1]["RECORDS"] + self.record * (samples if self.schedule.keeps_state else BLOCK)
+        return self._map[1]["RECORDS"] + self.record * (
+            samples if self.schedule.keeps_state else BLOCK
+        )
 
     def constants(self) -> dict[str, int | bool]:
         schedule = self.schedule
@@ -123,7 +130,13 @@ class Plan:
             "RIDGE": schedule.ridge,
             "MOMENTUM": schedule.momentum,
         }
-        widths = ("VALUE_BITS", "VALUE_FRACTION", "WEIGHT_BITS", "WEIGHT_FRACTION", "COARSE_FRACTION")
+        widths = (
+            "VALUE_BITS",
+            "VALUE_FRACTION",
+            "WEIGHT_BITS",
+            "WEIGHT_FRACTION",
+            "COARSE_FRACTION",
+        )
         solves = ("GRAM_BITS", "FACTOR_BITS", "HALFWAY_BITS", "HALFWAY_SHIFT", "LEAST_PIVOT")
         return {
             "LAYERS": len(self.shapes),

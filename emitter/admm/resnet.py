@@ -52,8 +52,12 @@ def _extractor() -> Callable[[Array], Array]:
     @torch.inference_mode()
     def extract(images: Array) -> Array:
         rows = []
-        for batch in torch.tensor(images, device=device).split(_BATCH if device.type == "cpu" else 128):
-            x = F.interpolate(batch.permute(0, 3, 1, 2) / 255, _SIZE, mode="bicubic", antialias=True)
+        for batch in torch.tensor(images, device=device).split(
+            _BATCH if device.type == "cpu" else 128
+        ):
+            x = F.interpolate(
+                batch.permute(0, 3, 1, 2) / 255, _SIZE, mode="bicubic", antialias=True
+            )
             x = ((x - mean) / std).to(dtype, memory_format=torch.channels_last)
             rows.append(network(x).last_hidden_state.float().mean((2, 3)))
         return torch.cat(rows).cpu().numpy()

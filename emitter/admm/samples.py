@@ -51,7 +51,9 @@ class Samples:
             return cls.raw(data)
         if features == resnet.NAME:
             Examples.of(data)  # refuses bad labels before the long part
-            return cls.raw(Dataset(resnet.resnet_features(as_images(data)), data.y, data.name), resnet.NAME)
+            return cls.raw(
+                Dataset(resnet.resnet_features(as_images(data)), data.y, data.name), resnet.NAME
+            )
         return cls.through(backbone_of(load(features, data=data)), data)
 
     @classmethod
@@ -60,10 +62,12 @@ class Samples:
         x, size = examples.x, prod(examples.x.shape[1:])
         _check_width(size, MAX_WIDTH)
         in_kernel = x.dtype == np.uint8
-        shape = (*x.shape[1:3], prod(x.shape[3:])) if x.ndim > 2 else (1, 1, size)
+        shape = (x.shape[1], x.shape[2], prod(x.shape[3:])) if x.ndim > 2 else (1, 1, size)
         dtype = "uint8" if in_kernel else SAMPLE_TYPE
         encoding = Encoding(dtype, feature_names=examples.feature_names, extractor=extractor)
-        source = Features(kernels.Source("input", (), shape, dtype), 1, real.Input("input", (), shape), encoding)
+        source = Features(
+            kernels.Source("input", (), shape, dtype), 1, real.Input("input", (), shape), encoding
+        )
         return cls(source, x, examples.indices, examples.classes, Scaling.of(x, in_kernel))
 
     @classmethod
@@ -88,7 +92,9 @@ class Samples:
             encode_for(self.scaled.encoding, blocks.read(x, span))  # refuses what the kernel would
         return x, true_labels(data, self.source.encoding.feature_names)
 
-    def problem(self, hidden: int | Sequence[int], schedule: str | Schedule, seed: int, fixed: bool) -> Problem:
+    def problem(
+        self, hidden: int | Sequence[int], schedule: str | Schedule, seed: int, fixed: bool
+    ) -> Problem:
         sizes = [len(self.scaling.gain), *np.atleast_1d(hidden).tolist(), len(self.classes)]
         if len(sizes) > MAX_LAYERS + 1:
             raise EmitterError(f"a network has at most {MAX_LAYERS} layers")
@@ -104,4 +110,6 @@ class Samples:
 
 def _check_width(size: Any, limit: int) -> None:
     if not isinstance(size, int) or not 1 <= size <= limit:
-        raise EmitterError(f"inputs and layers must be 1 to {limit} wide for this engine, not {size}")
+        raise EmitterError(
+            f"inputs and layers must be 1 to {limit} wide for this engine, not {size}"
+        )

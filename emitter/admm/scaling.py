@@ -44,7 +44,9 @@ class Scaling:
             ends = np.array([block.min(0), block.max(0)], float)
             if not np.isfinite(ends).all():
                 row, column = np.argwhere(~np.isfinite(block))[0]
-                raise EmitterError(f"the data holds NaN or infinity: sample {rows.start + row}, column {column}")
+                raise EmitterError(
+                    f"the data holds NaN or infinity: sample {rows.start + row}, column {column}"
+                )
             offsets = block - origin
             return np.vstack([offsets.sum(0), np.einsum("ij,ij->j", offsets, offsets), ends])
 
@@ -64,7 +66,9 @@ class Scaling:
         smallest = self.gain[self.gain > 0].min(initial=1)
         shift = max(0, _GAIN_BITS - frexp(smallest * _UNIT)[1])
         gain = nearest(self.gain * _UNIT * 2.0**shift)
-        return kernels.Activation.affine("scaling", source, gain, nearest(-self.centre * gain), shift, (_LOW, _HIGH))
+        return kernels.Activation.affine(
+            "scaling", source, gain, nearest(-self.centre * gain), shift, (_LOW, _HIGH)
+        )
 
     @cached_property
     def _alone(self) -> Node:
@@ -85,7 +89,9 @@ class Scaling:
         # Centred in the data's own precision, which a column far from zero may need.
         scaled = rows - self.centre.astype(np.result_type(rows.dtype, math.dtype))
         scaled *= self.gain.astype(scaled.dtype)
-        return np.clip(scaled, _LOW / _UNIT, _HIGH / _UNIT, out=scaled).astype(math.dtype, copy=False)
+        return np.clip(scaled, _LOW / _UNIT, _HIGH / _UNIT, out=scaled).astype(
+            math.dtype, copy=False
+        )
 
     def attach(self, raw: Features) -> Features:
         """The scaled form of a vector of features."""
@@ -93,8 +99,12 @@ class Scaling:
         if node.tensor.pixels > 1:
             node, op = kernels.Flatten("flatten", (node,)), real.Flatten("flatten", (op,))
         scale, bias = self.gain / raw.step, -self.centre * self.gain
-        op = real.Elementwise("scaling", (op,), scale, bias, np.ones_like(bias), _LOW / _UNIT, _HIGH / _UNIT)
+        op = real.Elementwise(
+            "scaling", (op,), scale, bias, np.ones_like(bias), _LOW / _UNIT, _HIGH / _UNIT
+        )
         if self.in_kernel:
             return Features(self._layer(node), 1 / _UNIT, op, encoding)
-        host = replace(self._encoding(), feature_names=encoding.feature_names, extractor=encoding.extractor)
+        host = replace(
+            self._encoding(), feature_names=encoding.feature_names, extractor=encoding.extractor
+        )
         return Features(node, 1 / _UNIT, op, host)

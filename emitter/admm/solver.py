@@ -45,13 +45,17 @@ class Iterate(NamedTuple):
 def initial_weights(sizes: list[int], seed: int) -> list[Array]:
     """Random hidden layers that keep unit variance, and an output layer of zeros."""
     rng = np.random.default_rng(seed)
-    weights = [rng.standard_normal((n + 1, m)) * np.sqrt((2 if i else 1) / (n + 1)) for i, (n, m) in enumerate(pairwise(sizes))]
+    weights = [
+        rng.standard_normal((n + 1, m)) * np.sqrt((2 if i else 1) / (n + 1))
+        for i, (n, m) in enumerate(pairwise(sizes))
+    ]
     return [*map(Fixed().weight, weights[:-1]), 0 * weights[-1]]
 
 
 def forward(math: Float, weights: list[Array], x: Array) -> tuple[list[Array], list[Array]]:
     """Each layer's input and its output before the ReLU."""
-    h, m = [steps.with_ones(x)], []
+    h = [steps.with_ones(x)]
+    m: list[Array] = []
     for layer, w in enumerate(weights):
         if layer:
             h.append(steps.rectify(m[-1]))
@@ -81,7 +85,9 @@ class Solver:
                 sums = self._sweep(done >= self._schedule.warm_start)
             else:
                 sums = self._refit(0)
-            linear, activation = (float(self._math.real(sums.get(key, 0))) for key in ("linear", "activation"))
+            linear, activation = (
+                float(self._math.real(sums.get(key, 0))) for key in ("linear", "activation")
+            )
             yield Iterate(list(self._weights), linear, activation)
 
     def _total(self, work: Callable[[slice], Sums]) -> Sums:
@@ -97,7 +103,7 @@ class Solver:
         return {key: ranks.total(value) for key, value in total.items()}
 
     def _products(self, layer: int, a: Array, z: Array) -> Sums:
-        """What a block adds to the least-squares problem z ≈ aW. The input's Gram matrix is kept."""
+        """A block's share of the least-squares problem z ≈ aW. The input's Gram matrix is kept."""
         sums = {f"cross{layer}": self._math.sums(a.T @ z)}
         if layer or self._input_factor is None:
             sums[f"gram{layer}"] = self._math.sums(a.T @ a)
@@ -109,7 +115,9 @@ class Solver:
     def _least_squares(self, layer: int, sums: Sums) -> Array:
         factor = self._input_factor
         if (gram := sums.get(f"gram{layer}")) is not None:
-            ridge = self._math.ridge(gram, len(self._problem.labels), self._schedule.ridge, self._schedule.ridge_floor)
+            ridge = self._math.ridge(
+                gram, len(self._problem.labels), self._schedule.ridge, self._schedule.ridge_floor
+            )
             factor = steps.regularised(self._math, gram, ridge)
         if layer == 0:
             self._input_factor = factor
@@ -119,7 +127,9 @@ class Solver:
         damping = self._schedule.damping(layer == self._last)
         return steps.activation_gain(self._math, self._weights[layer], damping)
 
-    def _hidden_update(self, h: Array, gap: Array, gain: Array, m: Array) -> tuple[Array, Array, Any]:
+    def _hidden_update(
+        self, h: Array, gap: Array, gain: Array, m: Array
+    ) -> tuple[Array, Array, Any]:
         """A hidden layer's new a and z, and their residual."""
         a = steps.activation_update(self._math, h[:, :-1], gap, gain)
         z = steps.relu_update(self._math, a, m, self._schedule)
@@ -155,7 +165,9 @@ class Solver:
         for layer in layers:
             fitted, current = self._least_squares(layer, sums), self._weights[layer]
             if layer < self._last:
-                fitted = math.weight(fitted + self._schedule.momentum * (current - self._previous[layer]))
+                fitted = math.weight(
+                    fitted + self._schedule.momentum * (current - self._previous[layer])
+                )
             self._weights[layer], self._previous[layer] = fitted, current
         return sums
 
@@ -164,7 +176,9 @@ class Solver:
     def _start_state(self) -> None:
         def on_disk(width: int) -> Array:
             with tempfile.TemporaryFile() as file:
-                return np.memmap(file, self._math.dtype, "w+", shape=(len(self._problem.labels), width))
+                return np.memmap(
+                    file, self._math.dtype, "w+", shape=(len(self._problem.labels), width)
+                )
 
         self._z = [on_disk(w.shape[1]) for w in self._weights]
         self._a = {layer: on_disk(len(w)) for layer, w in enumerate(self._weights) if layer}
@@ -195,7 +209,9 @@ class Solver:
 
     def _update_layer(self, layer: int, moves_multiplier: bool) -> Sums:
         math, targets = self._math, self._z[layer]
-        sums = self._total(lambda rows: self._products(layer, self._input(layer, rows), blocks.read(targets, rows)))
+        sums = self._total(
+            lambda rows: self._products(layer, self._input(layer, rows), blocks.read(targets, rows))
+        )
         self._weights[layer] = self._least_squares(layer, sums)
         gain = self._gain(layer + 1) if layer < self._last else None
 
@@ -203,8 +219,12 @@ class Solver:
             m, sums = math.value(self._input(layer, rows) @ self._weights[layer]), Sums()
             if gain is not None:
                 h = steps.rectify(blocks.read(targets, rows))
-                gap = blocks.read(self._z[layer + 1], rows) - math.value(h @ self._weights[layer + 1])
-                self._a[layer + 1][rows, :-1], z, sums["activation"] = self._hidden_update(h, gap, gain, m)
+                gap = blocks.read(self._z[layer + 1], rows) - math.value(
+                    h @ self._weights[layer + 1]
+                )
+                self._a[layer + 1][rows, :-1], z, sums["activation"] = self._hidden_update(
+                    h, gap, gain, m
+                )
                 blocks.release(self._a[layer + 1])
             else:
                 multiplier = blocks.read(self._multiplier, rows)

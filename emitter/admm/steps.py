@@ -43,14 +43,16 @@ def activation_update(math: Float, h: Array, gap: Array, gain: Array) -> Array:
 
 
 def relu_update(math: Float, a: Array, m: Array, schedule: Schedule) -> Array:
-    """The z that minimises γ(a − relu(z))² + β(z − m)²: the better of the best z on each side of 0."""
+    """The z that minimises γ(a − relu(z))² + β(z − m)²: the better of two cases."""
     active = np.maximum(math.value(m + schedule.relu_pull * (a - m)), 0)
     active_cost = schedule.relu_weight * (a - active) ** 2 + (active - m) ** 2
     idle_cost = schedule.relu_weight * a**2 + np.maximum(m, 0) ** 2
     return np.where(active_cost <= idle_cost, active, np.minimum(m, 0))
 
 
-def hinge_update(math: Float, m: Array, labels: Array, multiplier: Array | float, reach: float) -> Array:
+def hinge_update(
+    math: Float, m: Array, labels: Array, multiplier: Array | float, reach: float
+) -> Array:
     """The z that minimises hinge(z) + λz + β(z − m)², where reach is 1 / 2β.
 
     The hinge is max(1 − z, 0) for a sample's own class, and max(z, 0) for the others.

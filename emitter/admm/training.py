@@ -16,7 +16,6 @@ from emitter.files import replacing
 from emitter.ir import Model
 
 
-
 @dataclass(frozen=True)
 class Training:
     """`seconds` is the minimisation alone; `feature_seconds` went into reading and features."""
@@ -43,15 +42,24 @@ class Training:
         for axes, kind in zip(figure.subplots(1, 2), ("accuracy", "residual"), strict=True):
             for key in history[0]:
                 if key.endswith(kind) and history[0][key] is not None:
-                    axes.plot(range(1, len(history) + 1), [r[key] for r in history], ".-", label=key.split("_")[0])
-            axes.set(xlabel="iteration", ylabel="accuracy" if kind == "accuracy" else "RMS residual")
+                    axes.plot(
+                        range(1, len(history) + 1),
+                        [r[key] for r in history],
+                        ".-",
+                        label=key.split("_")[0],
+                    )
+            axes.set(
+                xlabel="iteration", ylabel="accuracy" if kind == "accuracy" else "RMS residual"
+            )
             axes.xaxis.get_major_locator().set_params(integer=True)
             axes.legend()
         with replacing(path) as file:
             figure.savefig(file, format=suffix, dpi=120)
 
 
-def train_admm(data: Any, test: Any = None, *, features: Any = "raw", name: str = "admm", **options: Any) -> Training:
+def train_admm(
+    data: Any, test: Any = None, *, features: Any = "raw", name: str = "admm", **options: Any
+) -> Training:
     """Train on `data`, scoring `test` as it goes. `options` are those of `ADMMClassifier`.
 
     `features` is `"raw"`, `"resnet50"`, or a model whose backbone makes them. Under `torchrun`,
@@ -65,4 +73,11 @@ def train_admm(data: Any, test: Any = None, *, features: Any = "raw", name: str 
         estimator.fit_samples(samples, held_out)
     last = estimator.history_[-1]
     score = estimator.accuracy(samples.x, estimator.classes_[samples.labels])
-    return Training(estimator.to_model(name), estimator, score, last["test_accuracy"], last["seconds"], feature_seconds)
+    return Training(
+        estimator.to_model(name),
+        estimator,
+        score,
+        last["test_accuracy"],
+        last["seconds"],
+        feature_seconds,
+    )

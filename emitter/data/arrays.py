@@ -27,7 +27,9 @@ def _member(path: Path, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Arra
     with archive.open(info) as file:
         if info.compress_type != zipfile.ZIP_STORED or info.file_size < _MAP_FROM_BYTES:
             if info.file_size > MAX_UNPACKED_BYTES:
-                raise EmitterError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB: save it uncompressed")
+                raise EmitterError(
+                    f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB: save it uncompressed"
+                )
             return np.lib.format.read_array(file, allow_pickle=False)
         np.lib.format.read_magic(file)
         shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
@@ -58,9 +60,14 @@ def read_idx(path: Path) -> Array:
         zeros, kind, dimensions = struct.unpack(">HBB", file.read(4))
         if zeros or kind not in _IDX_TYPES:
             raise EmitterError("it is not an .npz, .npy, IDX, CSV or image file")
-        shape, dtype = struct.unpack(f">{dimensions}I", file.read(4 * dimensions)), np.dtype(_IDX_TYPES[kind])
+        shape, dtype = (
+            struct.unpack(f">{dimensions}I", file.read(4 * dimensions)),
+            np.dtype(_IDX_TYPES[kind]),
+        )
         if prod(shape) * dtype.itemsize > MAX_UNPACKED_BYTES:
-            raise EmitterError(f"it claims more than {MAX_UNPACKED_BYTES >> 30} GiB, the limit for IDX")
+            raise EmitterError(
+                f"it claims more than {MAX_UNPACKED_BYTES >> 30} GiB, the limit for IDX"
+            )
         values = np.frombuffer(file.read(prod(shape) * dtype.itemsize), dtype)
     if values.size != prod(shape):
         raise EmitterError("it is truncated")

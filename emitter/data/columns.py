@@ -20,7 +20,7 @@ def _plain(name: Any) -> str:
 
 
 def has_header(frame: pd.DataFrame) -> bool:
-    return not all(isinstance(name, int | np.integer) for name in frame.columns)
+    return not all(str(name).isdecimal() for name in frame.columns)
 
 
 def _positions(data: Dataset, wanted: Sequence[str]) -> list[int]:
@@ -60,9 +60,11 @@ def labels_at(data: Dataset, position: int) -> Array:
     return np.char.strip(values) if values.dtype.kind == "U" else values
 
 
-def feature_positions(data: Dataset, names: Sequence[str] = (), count: int | None = None) -> list[int]:
+def feature_positions(
+    data: Dataset, names: Sequence[str] = (), count: int | None = None
+) -> list[int]:
     """The columns with these `names`; without names or a header, all but the labels."""
-    if names and has_header(data.x):
+    if names and (has_header(data.x) or set(names) <= set(map(str, data.x.columns))):
         return _positions(data, names)
     everything = list(range(data.x.shape[1]))
     if data.label is None and len(everything) == count:
@@ -71,7 +73,9 @@ def feature_positions(data: Dataset, names: Sequence[str] = (), count: int | Non
     positions = [index for index in everything if index != label]
     if count is not None and len(positions) != count:
         hint = ": name the column of labels with --label" if len(positions) == count + 1 else ""
-        raise EmitterError(f"{data.name} has {len(positions)} columns, but the model takes {count}{hint}")
+        raise EmitterError(
+            f"{data.name} has {len(positions)} columns, but the model takes {count}{hint}"
+        )
     return positions
 
 
@@ -80,7 +84,9 @@ def _numbers(column: pd.Series, known: list[Any] | None, source: str) -> pd.Seri
     if known is not None:
         values = column.astype(object)
         if isinstance(known[0], str):
-            values = values.map(lambda v: v.strip() if isinstance(v, str) and v not in known else str(v), "ignore")
+            values = values.map(
+                lambda v: v.strip() if isinstance(v, str) and v not in known else str(v), "ignore"
+            )
         numbers = values.map({value: code for code, value in enumerate(known)})
     elif isinstance(column.dtype, pd.CategoricalDtype):
         numbers = column.cat.codes.where(column.notna())
@@ -90,7 +96,8 @@ def _numbers(column: pd.Series, known: list[Any] | None, source: str) -> pd.Seri
     if bad.any():
         kind = "a number" if known is None else "a category that the model knows"
         row = int(bad.argmax())
-        raise EmitterError(f"{source}: {str(column.iloc[row])!r} in column {column.name!r}, data row {row + 1}, is not {kind}")
+        place = f"column {column.name!r}, data row {row + 1}"
+        raise EmitterError(f"{source}: {str(column.iloc[row])!r} in {place}, is not {kind}")
     return numbers
 
 
@@ -99,5 +106,7 @@ def features_at(data: Dataset, positions: list[int], categories: dict[str, list[
     frame = data.x.iloc[:, positions]
     if not categories and all(isinstance(t, np.dtype) and t.kind in "iuf" for t in frame.dtypes):
         return frame.to_numpy()
-    columns = [_numbers(frame.iloc[:, i], categories.get(str(i)), data.name) for i in range(len(positions))]
+    columns = [
+        _numbers(frame.iloc[:, i], categories.get(str(i)), data.name) for i in range(len(positions))
+    ]
     return np.column_stack([column.to_numpy(float, na_value=np.nan) for column in columns])

@@ -33,7 +33,9 @@ def conform_to(encoding: Encoding, shape: tuple[int, int, int], data: Dataset) -
         x = resnet_features(as_images(data))
     is_image = height * width > 1
     if is_image and encoding.dtype == "uint8" and x.dtype.kind == "f":
-        raise EmitterError(f"{data.name} holds {x.dtype} images, but the model takes uint8 pixels, 0 to 255")
+        raise EmitterError(
+            f"{data.name} holds {x.dtype} images, but the model takes uint8 pixels, 0 to 255"
+        )
     if x.shape[1:] == (channels, height, width) != shape:
         x = x.transpose(0, 2, 3, 1)
     if is_image and x.shape[1:3] == (height, width) and x.shape[3:] == (3,) and channels == 1:
@@ -41,7 +43,9 @@ def conform_to(encoding: Encoding, shape: tuple[int, int, int], data: Dataset) -
     forms = [shape, (size,), *[(height, width)] * (channels == 1), *[()] * (size == 1)]
     if x.shape[1:] not in forms and x.shape not in forms:
         wanted = "×".join(map(str, shape if is_image else [size]))
-        raise EmitterError(f"{data.name} has shape {'×'.join(map(str, x.shape))}, but the model takes N×{wanted}")
+        raise EmitterError(
+            f"{data.name} has shape {'×'.join(map(str, x.shape))}, but the model takes N×{wanted}"
+        )
     return x.reshape(-1, *shape)
 
 
@@ -83,7 +87,9 @@ def as_images(data: Dataset) -> Array:
     if data.is_table or x.ndim not in (3, 4):
         raise EmitterError(f"{data.name} has shape {x.shape}, but images are N×H×W or N×H×W×C")
     if x.dtype.kind == "f":
-        raise EmitterError(f"{data.name} holds {x.dtype} images, but pixels must be uint8, 0 to 255")
+        raise EmitterError(
+            f"{data.name} holds {x.dtype} images, but pixels must be uint8, 0 to 255"
+        )
     return encode_for(Encoding("uint8"), x).reshape(*x.shape[:3], -1)
 
 
@@ -98,7 +104,8 @@ class Examples:
 
     @classmethod
     def of(cls, data: Dataset) -> Examples:
-        y, x, names = true_labels(data), data.x, ()
+        y, x = true_labels(data), data.x
+        names: tuple[str, ...] = ()
         if y is None:
             hint = "name their column with --label" if data.is_table else "training needs them"
             raise EmitterError(f"{data.name} has no labels: {hint}")

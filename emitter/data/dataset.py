@@ -39,12 +39,16 @@ class Dataset:
 
 
 def _labels(y: Any, samples: int, name: str) -> Array:
-    labels = np.asarray(y)
+    labels = np.atleast_1d(y)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
-    if labels.ndim == 0 or len(labels) != samples:
-        raise EmitterError(f"{name} has {samples} samples but {labels.size if labels.ndim == 0 else len(labels)} labels")
-    return np.array(labels.tolist()) if labels.dtype.kind == "O" else labels.astype(str) if labels.dtype.kind == "S" else labels
+    if len(labels) != samples:
+        raise EmitterError(f"{name} has {samples} samples but {len(labels)} labels")
+    if labels.dtype.kind == "O":
+        if any(label is None or label != label for label in labels.ravel()):
+            raise EmitterError(f"the labels of {name} hold NaN or a missing value")
+        return np.array(labels.tolist())
+    return labels.astype(str) if labels.dtype.kind == "S" else labels
 
 
 def class_indices(y: Array) -> tuple[tuple[Any, ...], Array]:
@@ -57,5 +61,7 @@ def class_indices(y: Array) -> tuple[tuple[Any, ...], Array]:
         raise EmitterError("the labels are continuous, and a classifier needs classes")
     classes, indices = np.unique(y, return_inverse=True)
     if len(classes) < 2:
-        raise EmitterError(f"the labels hold only one class, {classes[0]}: training needs two or more")
+        raise EmitterError(
+            f"the labels hold only one class, {classes[0]}: training needs two or more"
+        )
     return tuple(classes.tolist()), indices

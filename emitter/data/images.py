@@ -29,7 +29,9 @@ def _pixels(path: Path) -> Array:
             if image.mode.startswith(("I", "F")):
                 raise EmitterError(f"{path} has more than 8 bits a channel")
             ImageOps.exif_transpose(image, in_place=True)
-            return np.atleast_3d(image.convert("L" if image.mode in ("1", "L", "LA") else "RGB"))
+            return np.atleast_3d(
+                np.asarray(image.convert("L" if image.mode in ("1", "L", "LA") else "RGB"))
+            )
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise EmitterError(f"{path} is not a readable image: {error}") from error
 

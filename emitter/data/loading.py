@@ -41,14 +41,18 @@ def load_data(source: Any, label: str | int | None = None) -> Dataset:
             raise EmitterError(f"cannot read {source}: {cause}") from error
         return Dataset(x, y, str(source), label)
     x, y = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
-    return Dataset(x if hasattr(x, "columns") else _array(x), None if y is None else _array(y), label=label)
+    return Dataset(
+        x if hasattr(x, "columns") else _array(x), None if y is None else _array(y), label=label
+    )
 
 
 def _array(values: Any) -> Any:
     if hasattr(values, "detach"):
         values = values.detach().cpu()
     if hasattr(values, "toarray"):
-        raise EmitterError("sparse matrices are not supported: pass a dense array, with NaN where missing")
+        raise EmitterError(
+            "sparse matrices are not supported: pass a dense array, with NaN where missing"
+        )
     try:
         return np.asanyarray(values)
     except ValueError as error:
@@ -75,7 +79,9 @@ def _read(source: str) -> tuple[Any, Any]:
     if path.is_dir():
         if (path / "x.npy").is_file():
             labels = path / "y.npy"
-            return arrays.read_npy(path / "x.npy"), arrays.read_npy(labels) if labels.exists() else None
+            return arrays.read_npy(path / "x.npy"), arrays.read_npy(
+                labels
+            ) if labels.exists() else None
         if (path / "train").is_dir() and (path / "test").is_dir():
             raise EmitterError(f"it has two splits: write {source}:train or {source}:test")
         return images.read_folder(path)

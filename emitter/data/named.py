@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 Labelled = tuple[Array, Array | None]
 
 _FASHION = "https://github.com/zalandoresearch/fashion-mnist/raw/master/data/fashion/"
+_CIFAR = "https://www.cs.toronto.edu/~kriz/"
 # By data set: where its files are published, and the MD5 that their publisher gives for each.
 DOWNLOADS = {
     "fashion-mnist": {
@@ -34,9 +35,7 @@ DOWNLOADS = {
         _FASHION + "t10k-images-idx3-ubyte.gz": "bef4ecab320f06d8554ea6380940ec79",
         _FASHION + "t10k-labels-idx1-ubyte.gz": "bb300cfdad3c16e7a12a480ee83cd310",
     },
-    "cifar10": {
-        "https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz": "c32a1d4ab5d03f1284b67883e8d87530"
-    },
+    "cifar10": {_CIFAR + "cifar-10-binary.tar.gz": "c32a1d4ab5d03f1284b67883e8d87530"},
 }
 _DEBIAN = Path("/usr/share/datasets")
 _CIFAR_BATCHES = {"train": r"data_batch_\d(\.bin)?", "test": r"test_batch(\.bin)?"}
@@ -48,7 +47,11 @@ class _ArraysOnly(pickle.Unpickler):
     """CIFAR's Python archive is a pickle. This one can build arrays, and call nothing else."""
 
     def find_class(self, module: str, name: str) -> Any:
-        known = {"_reconstruct": np.empty(0).__reduce__()[0], "ndarray": np.ndarray, "dtype": np.dtype}
+        known = {
+            "_reconstruct": np.empty(0).__reduce__()[0],
+            "ndarray": np.ndarray,
+            "dtype": np.dtype,
+        }
         if not module.startswith("numpy") or name not in known:
             raise EmitterError(f"its pickle asks for {module}.{name}, which is not safe to run")
         return known[name]
@@ -79,7 +82,10 @@ def _cifar_files(path: Path, pattern: str) -> Iterator[tuple[str, bytes]]:
 
 
 def _read_cifar(path: Path, split: str) -> Labelled | None:
-    batches = {Path(n).stem: _cifar_batch(n, content) for n, content in _cifar_files(path, _CIFAR_BATCHES[split])}
+    batches = {
+        Path(n).stem: _cifar_batch(n, content)
+        for n, content in _cifar_files(path, _CIFAR_BATCHES[split])
+    }
     if not batches:
         return None
     x, y = zip(*(batches[name] for name in sorted(batches)), strict=True)
@@ -87,7 +93,7 @@ def _read_cifar(path: Path, split: str) -> Labelled | None:
 
 
 def read_split(path: Path, split: str) -> Labelled | None:
-    """One split of a folder or archive laid out as MNIST or CIFAR-10 are, or as SPLIT/CLASS/images."""
+    """One split of a folder or archive: laid out as MNIST, as CIFAR-10, or as class folders."""
     if path.is_file():
         return _read_cifar(path, split)
     if not path.is_dir():
@@ -118,7 +124,9 @@ def download(url: str, md5: str, folder: Path) -> None:
 def read_named(name: str, split: str) -> Labelled:
     """Labels are always class numbers, whatever form the local copy has."""
     given = [Path(folder) for folder in [os.environ.get("HLS_EMITTER_DATA")] if folder]
-    found = next(filter(None, (read_split(folder / name, split) for folder in [*given, _DEBIAN])), None)
+    found = next(
+        filter(None, (read_split(folder / name, split) for folder in [*given, _DEBIAN])), None
+    )
     if found is None:
         folder = cache_folder(f"data/{name}")
         try:
@@ -126,10 +134,10 @@ def read_named(name: str, split: str) -> Labelled:
                 download(url, md5, folder)
         except OSError as error:
             raise EmitterError(
-                f"it has no local copy in $HLS_EMITTER_DATA/{name}, and the download failed: {error}"
+                f"it is not in $HLS_EMITTER_DATA/{name}, and the download failed: {error}"
             ) from error
         found = read_split(folder, split)
-    if found is None or found[1] is None:
+    x, y = found or (None, None)
+    if x is None or y is None:
         raise EmitterError(f"its local copy has no labelled {split} split")
-    x, y = found
     return x, (np.unique(y, return_inverse=True)[1] if y.dtype.kind == "U" else y).astype(np.int64)

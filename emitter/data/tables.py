@@ -48,7 +48,11 @@ def _layout(lines: list[str]) -> tuple[str, int]:
 
 def _is_title(row: Row, width: int) -> bool:
     padded = width > 1 and not "".join(row[1:]).strip()
-    return _is_text(row[0]) and (padded or (len(row) < width and all(map(_is_text, filter(None, row)))) or row[0].startswith("#") and len(row) != width)
+    return _is_text(row[0]) and (
+        padded
+        or (len(row) < width and all(map(_is_text, filter(None, row))))
+        or (row[0].startswith("#") and len(row) != width)
+    )
 
 
 def _is_header(row: Row, below: list[Row]) -> bool:
@@ -57,14 +61,18 @@ def _is_header(row: Row, below: list[Row]) -> bool:
     if all(map(_is_text, named)) or (len(named) > 2 and named == list(map(str, range(len(named))))):
         return True
     columns = zip(row, *below, strict=False)
-    return bool(below) and any(_is_text(first) and not any(map(_is_text, rest)) for first, *rest in columns)
+    return bool(below) and any(
+        _is_text(first) and not any(map(_is_text, rest)) for first, *rest in columns
+    )
 
 
 def _decimal(rows: list[Row]) -> str:
     cells = [cell.strip() for row in rows for cell in row]
     commas = [cell for cell in cells if _COMMA_NUMBER.fullmatch(cell)]
     if commas and all(map(_THOUSANDS.fullmatch, commas)):
-        raise EmitterError(f"{commas[0]!r} may be a decimal or thousands: write it without the comma")
+        raise EmitterError(
+            f"{commas[0]!r} may be a decimal or thousands: write it without the comma"
+        )
     return "," if commas else "."
 
 
@@ -101,9 +109,16 @@ def read_table(path: Path) -> pd.DataFrame:
             if len(row) != frame.shape[1]:
                 raise EmitterError(f"data row {number} has {len(row)} cells, not {frame.shape[1]}")
     if header is not None:
-        if frame.iloc[:, len(header) :].notna().any(axis=None) or "".join(header[frame.shape[1] :]).strip():
-            raise EmitterError(f"its header has {len(header)} cells, but its rows have {frame.shape[1]}")
+        if (
+            frame.iloc[:, len(header) :].notna().any(axis=None)
+            or "".join(header[frame.shape[1] :]).strip()
+        ):
+            raise EmitterError(
+                f"its header has {len(header)} cells, but its rows have {frame.shape[1]}"
+            )
         names = [name.strip() for name in header[: frame.shape[1]]]
         frame = frame.iloc[:, : len(names)].set_axis(names, axis=1)
-        frame = frame.loc[:, [bool(name) for name in names]]  # a saved index, or a trailing separator
+        frame = frame.loc[
+            :, [bool(name) for name in names]
+        ]  # a saved index, or a trailing separator
     return frame

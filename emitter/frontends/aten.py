@@ -77,13 +77,32 @@ def _pair(values: Sequence[int]) -> tuple[int, int]:
     return values[0], values[-1]
 
 
-def _window(call: Call, x: Value, kernel: Sequence[int], stride: Sequence[int], padding: Sequence[int]) -> Window:
+def _window(
+    call: Call, x: Value, kernel: Sequence[int], stride: Sequence[int], padding: Sequence[int]
+) -> Window:
     _require(x.seen.ndim == 4, "an input that is not N×C×H×W")
-    axes = zip(x.seen.shape[2:], _pair(kernel), _pair(stride or kernel), _pair(padding), call.seen.shape[2:], strict=True)
+    axes = zip(
+        x.seen.shape[2:],
+        _pair(kernel),
+        _pair(stride or kernel),
+        _pair(padding),
+        call.seen.shape[2:],
+        strict=True,
+    )
     return Window(*(Axis(*axis) for axis in axes))
 
 
-@rule("detach", "clone", "contiguous", "alias", "to", "_to_copy", "type_as", "dropout", "feature_dropout")
+@rule(
+    "detach",
+    "clone",
+    "contiguous",
+    "alias",
+    "to",
+    "_to_copy",
+    "type_as",
+    "dropout",
+    "feature_dropout",
+)
 def _same(call: Call, self: Value, train: bool = False, **_: Any) -> Value:
     _require(not train, "training=True")
     return self
@@ -113,7 +132,15 @@ def _scale(call: Call, self: Any, operator: str, other: Any = -1, **_: Any) -> V
 
 @rule("batch_norm")
 def _batch_norm(
-    call: Call, self: Value, weight: Any, bias: Any, running_mean: Any, running_var: Any, eps: float, training: bool, **_: Any
+    call: Call,
+    self: Value,
+    weight: Any,
+    bias: Any,
+    running_mean: Any,
+    running_var: Any,
+    eps: float,
+    training: bool,
+    **_: Any,
 ) -> Value:
     _require(not training, "no running statistics")
     scale = (1 if weight is None else weight) / np.sqrt(running_var + eps)
@@ -122,7 +149,9 @@ def _batch_norm(
 
 
 @rule("relu", "leaky_relu", "prelu")
-def _prelu(call: Call, self: Value, weight: Any = None, negative_slope: float = 0, **_: Any) -> Value:
+def _prelu(
+    call: Call, self: Value, weight: Any = None, negative_slope: float = 0, **_: Any
+) -> Value:
     slope = np.broadcast_to(negative_slope if weight is None else weight, self.seen.shape[1])
     return self.with_sum(Sum.of(self.sum.elementwise(call.name, self.reordered(slope))))
 
@@ -132,7 +161,7 @@ def _clip(call: Call, self: Value, operator: str, **bounds: Any) -> Value:
     low, high = (bounds.get(end, bounds.get(f"{end}_val")) for end in ("min", "max"))
     if operator == "relu6":
         low, high = 0, 6
-    _require(np.size(low) == np.size(high) == 1, "bounds that are not numbers")
+    _require(not (np.ndim(low or 0) or np.ndim(high or 0)), "bounds that are not numbers")
     low, high = -inf if low is None else float(low), inf if high is None else float(high)
     return self.with_sum(Sum.of(self.sum.elementwise(call.name, 1, low, high)))
 
@@ -156,14 +185,25 @@ def _compare(call: Call, self: Any, other: Any, operator: str, **_: Any) -> Valu
 
 @rule("where")
 def _where(call: Call, condition: Value, self: Any, other: Any, **_: Any) -> Value:
-    _require(not isinstance(self, Value) and not isinstance(other, Value), "branches that are not constants")
+    _require(
+        not isinstance(self, Value) and not isinstance(other, Value),
+        "branches that are not constants",
+    )
     low, high = condition.by_channel(other), condition.by_channel(self)
     return condition.with_sum(condition.sum * (high - low) + low)
 
 
 @rule("conv2d")
 def _conv(
-    call: Call, self: Value, weight: Any, bias: Any, stride: Any, padding: Any, dilation: Any, groups: int, **_: Any
+    call: Call,
+    self: Value,
+    weight: Any,
+    bias: Any,
+    stride: Any,
+    padding: Any,
+    dilation: Any,
+    groups: int,
+    **_: Any,
 ) -> Value:
     _require(not isinstance(weight, Value), "weights that depend on the input")
     _require(groups == 1, f"groups={groups}")
@@ -179,19 +219,32 @@ def _conv(
 def _linear(call: Call, self: Value, weight: Any, bias: Any, **_: Any) -> Value:
     _require(not isinstance(weight, Value), "weights that depend on the input")
     _require(self.seen.ndim == 2, "an input that is not flattened")
-    total = self.sum.convolve(call.name, Window.pointwise(1, 1), self.reordered(weight)[:, None, None])
+    total = self.sum.convolve(
+        call.name, Window.pointwise(1, 1), self.reordered(weight)[:, None, None]
+    )
     return call.value(total + (0 if bias is None else bias))
 
 
 @rule("max_pool2d")
-def _max_pool(call: Call, self: Value, kernel_size: Any, stride: Any, padding: Any, dilation: Any, **_: Any) -> Value:
+def _max_pool(
+    call: Call, self: Value, kernel_size: Any, stride: Any, padding: Any, dilation: Any, **_: Any
+) -> Value:
     _require(set(dilation) == {1}, f"dilation={dilation}")
-    return call.value(self.sum.pool(call.name, _window(call, self, kernel_size, stride, padding), None))
+    return call.value(
+        self.sum.pool(call.name, _window(call, self, kernel_size, stride, padding), None)
+    )
 
 
 @rule("avg_pool2d")
 def _average_pool(
-    call: Call, self: Value, kernel_size: Any, stride: Any, padding: Any, count_include_pad: bool, divisor_override: int | None, **_: Any
+    call: Call,
+    self: Value,
+    kernel_size: Any,
+    stride: Any,
+    padding: Any,
+    count_include_pad: bool,
+    divisor_override: int | None,
+    **_: Any,
 ) -> Value:
     _require(divisor_override is None, "divisor_override")
     window = _window(call, self, kernel_size, stride, padding)
@@ -201,12 +254,18 @@ def _average_pool(
             return np.minimum(axis.kernel, axis.size + axis.before - axis.starts)
         return axis.last - axis.first
 
-    return call.value(self.sum.pool(call.name, window, (divisors(window.rows), divisors(window.columns))))
+    return call.value(
+        self.sum.pool(call.name, window, (divisors(window.rows), divisors(window.columns)))
+    )
 
 
 @rule("adaptive_avg_pool2d", "adaptive_max_pool2d", "mean", "amax")
-def _reduce(call: Call, self: Value, operator: str, output_size: Any = (1, 1), dim: Any = (2, 3), **_: Any) -> Value:
-    _require(self.seen.ndim == 4 and {d % 4 for d in dim or ()} == {2, 3}, "axes other than H and W")
+def _reduce(
+    call: Call, self: Value, operator: str, output_size: Any = (1, 1), dim: Any = (2, 3), **_: Any
+) -> Value:
+    _require(
+        self.seen.ndim == 4 and {d % 4 for d in dim or ()} == {2, 3}, "axes other than H and W"
+    )
     sizes = list(zip(self.seen.shape[2:], _pair(output_size), strict=True))
     _require(all(size % parts == 0 for size, parts in sizes), "windows of unequal size")
     rows, columns = (Axis(size, size // parts, size // parts, 0, parts) for size, parts in sizes)
@@ -239,7 +298,10 @@ def _reshape(call: Call, self: Value, **_: Any) -> Value:
     if call.seen.shape == self.seen.shape:
         return self
     height, width, channels = self.sum.shape
-    _require(call.seen.shape[:2] == (len(self.seen), prod(self.sum.shape)), "a shape other than N×features")
+    _require(
+        call.seen.shape[:2] == (len(self.seen), prod(self.sum.shape)),
+        "a shape other than N×features",
+    )
     if height * width == 1:
         return call.value(self.sum, self.order)
     order = np.arange(height * width * channels).reshape(-1, channels).T.ravel()

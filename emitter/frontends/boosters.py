@@ -64,10 +64,19 @@ class Saved:
             is_json = self.raw.lstrip(b"{ \t\r\n").startswith(b'"')
             document = json.loads(self.raw) if is_json else ubjson.loadb(self.raw)
             major, learner = document["version"][0], document["learner"]
-        except (ValueError, LookupError, TypeError, RecursionError, MemoryError, OverflowError) as error:
+        except (
+            ValueError,
+            LookupError,
+            TypeError,
+            RecursionError,
+            MemoryError,
+            OverflowError,
+        ) as error:
             raise EmitterError(f"{self.label} is truncated, or is not an XGBoost model") from error
         if major > _NEWEST_MAJOR:
-            raise EmitterError(f"{self.label} is from XGBoost {major}, whose format is not known here")
+            raise EmitterError(
+                f"{self.label} is from XGBoost {major}, whose format is not known here"
+            )
         return dict(learner)
 
     @property
@@ -126,7 +135,13 @@ class Saved:
         score = np.array(text.strip("[]").split(","), np.float32).astype(float)
         with np.errstate(all="ignore"):
             link = _LINKS[self._objective]
-            base = np.log(score / (1 - score)) if link == "sigmoid" else np.log(score) if link == "exp" else score
+            base = (
+                np.log(score / (1 - score))
+                if link == "sigmoid"
+                else np.log(score)
+                if link == "exp"
+                else score
+            )
         if not np.isfinite(base).all():
             raise EmitterError(f"the base score {text} is not valid for {self._objective}")
         return np.broadcast_to(base, self._margins)
@@ -141,8 +156,14 @@ class Saved:
 
         sizes = np.array([len(tree["left_children"]) for tree in trees])
         roots = np.cumsum(sizes) - sizes
-        first, left, right = np.repeat(roots, sizes), column("left_children", int), column("right_children", int)
-        if ((left >= 0) & ((right < 0) | (np.maximum(left, right) >= np.repeat(sizes, sizes)))).any():
+        first, left, right = (
+            np.repeat(roots, sizes),
+            column("left_children", int),
+            column("right_children", int),
+        )
+        if (
+            (left >= 0) & ((right < 0) | (np.maximum(left, right) >= np.repeat(sizes, sizes)))
+        ).any():
             raise ValueError("a child that is not in its tree")
         conditions = column("split_conditions", np.float32)
         values = conditions[:, None].astype(float)
@@ -154,7 +175,9 @@ class Saved:
         groups = np.array(list(self._ensemble["tree_info"][: len(trees)]))
         counts = np.bincount(groups, minlength=self._margins // values.shape[1])
         if len(set(counts)) > 1 or len(counts) * values.shape[1] != self._margins:
-            raise EmitterError(f"{self.label} does not have the same number of trees for each output")
+            raise EmitterError(
+                f"{self.label} does not have the same number of trees for each output"
+            )
         return Trees(
             roots,
             groups,
@@ -171,14 +194,15 @@ class Saved:
                 root + node: np.array(list(tree["categories"][start : start + size]), np.int64)
                 for root, tree in zip(roots, trees, strict=True)
                 for node, start, size in zip(
-                    *(tree.get(f"categories_{key}", ()) for key in ("nodes", "segments", "sizes")), strict=True
+                    *(tree.get(f"categories_{key}", ()) for key in ("nodes", "segments", "sizes")),
+                    strict=True,
                 )
                 if tree["left_children"][node] >= 0
             }
         )
 
     def _categories(self) -> dict[str, list[Any]]:
-        """By feature number: the categories in the order of their codes, which 3.1 began to save."""
+        """By feature number: the categories in the order of their codes. Saved from 3.1 on."""
         found = {}
         for index, entry in enumerate(self._ensemble.get("cats", {}).get("enc", ())):
             values = list(entry["values"])
@@ -203,7 +227,9 @@ class Saved:
             _check_missing(self._wrapper.get("missing"))
             features = backbone or self._port(inputs)
             if features.node.tensor.size != self.features:
-                raise EmitterError(f"the trees take {self.features} features, not {features.node.tensor.size}")
+                raise EmitterError(
+                    f"the trees take {self.features} features, not {features.node.tensor.size}"
+                )
             is_float = features.encoding.dtype == "float32"
             node, step = self._trees().lower(features.node, None if is_float else features.step)
             multi_label = self._objective.startswith("binary:")
@@ -225,12 +251,16 @@ class Saved:
             raise EmitterError(f"trees take inputs of {', '.join(INPUT_TYPES)}, not {inputs!r}")
         shape, names = (1, 1, self.features), tuple(self.learner.get("feature_names", ()))
         encoding = Encoding(inputs, feature_names=names, categories=self._categories())
-        return Features(kernels.Source("input", (), shape, inputs), 1, real.Input("input", (), shape), encoding)
+        return Features(
+            kernels.Source("input", (), shape, inputs), 1, real.Input("input", (), shape), encoding
+        )
 
 
 def _check_missing(marker: Any) -> None:
     if marker is not None and not np.isnan(marker):
-        raise EmitterError(f"missing={marker} is not supported: mark missing values with NaN instead")
+        raise EmitterError(
+            f"missing={marker} is not supported: mark missing values with NaN instead"
+        )
 
 
 def _leaf_vectors(tree: dict[str, Any]) -> Array:
@@ -250,5 +280,7 @@ def booster_predict(raw: Array, features: Array, leaves: bool = False) -> Array:
     booster.feature_names = None
     rounds = int(booster.attr("best_iteration") or -1) + 1
     matrix = xgboost.DMatrix(np.clip(features, -np.finfo("f").max, np.finfo("f").max))
-    result = booster.predict(matrix, output_margin=not leaves, pred_leaf=leaves, iteration_range=(0, rounds))
+    result = booster.predict(
+        matrix, output_margin=not leaves, pred_leaf=leaves, iteration_range=(0, rounds)
+    )
     return result.reshape(len(features), -1).astype(np.int64 if leaves else np.float64)

@@ -55,17 +55,23 @@ def upstream_keys(key: str) -> list[str]:
 
 
 def _network(state: dict[str, Tensor]) -> ReActNet:
-    stem, blocks = state["feature.0.conv1.weight"], []
+    stem = state["feature.0.conv1.weight"]
+    blocks: list[tuple[int, int]] = []
     width = len(stem)
     while (key := f"feature.{len(blocks) + 1}.prelu2.weight") in state:
         # Every block that widens also strides, except the first.
         blocks.append((len(state[key]), 2 if blocks and len(state[key]) != width else 1))
         width = len(state[key])
-    network = ReActNet(Architecture(len(stem), 2, tuple(blocks)), stem.shape[1], len(state["fc.weight"]))
+    network = ReActNet(
+        Architecture(len(stem), 2, tuple(blocks)), stem.shape[1], len(state["fc.weight"])
+    )
     for key, tensor in network.state_dict().items():
         if not key.endswith("num_batches_tracked"):
             names = upstream_keys(key)
-            parts = [state[name] for name in (names[1:] if names[-1] in state and names[1:] else names[:1])]
+            parts = [
+                state[name]
+                for name in (names[1:] if names[-1] in state and names[1:] else names[:1])
+            ]
             tensor.copy_(torch.cat([part.flatten() for part in parts]).view_as(tensor))
     return network
 
@@ -75,7 +81,9 @@ def read_checkpoint(path: Path) -> ReActNet:
     try:
         saved = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
-        raise EmitterError(f"{path} holds pickled objects, which are not safe to open: save its state_dict") from error
+        raise EmitterError(
+            f"{path} holds pickled objects, which are not safe to open: save its state_dict"
+        ) from error
     except (RuntimeError, EOFError, ValueError, LookupError) as error:
         raise EmitterError(f"{path} is a truncated or damaged checkpoint") from error
     try:
@@ -83,19 +91,23 @@ def read_checkpoint(path: Path) -> ReActNet:
         return _network({key.removeprefix("module."): value for key, value in state.items()})
     except (KeyError, AttributeError, RuntimeError, ValueError, TypeError) as error:
         raise EmitterError(
-            f"{path} is not a ReActNet checkpoint ({error!r}); other networks go through emitter.convert"
+            f"{path} is not a ReActNet checkpoint ({error!r}); try emitter.convert"
         ) from error
 
 
 def from_checkpoint(path: Path, data: Any, precision: int | None) -> Model:
     """The data sets the image size, and calibrates; without any, 224×224 noise does."""
     network = read_checkpoint(path)
-    channels = network.stem[0].in_channels
+    channels = network.get_parameter("stem.conv.weight").shape[1]
     if data is None:
         log.warning("no data was given, so %s is calibrated on %d×%d noise", path, _SIZE, _SIZE)
-        images = np.random.default_rng(0).integers(0, 256, (_NOISE_IMAGES, _SIZE, _SIZE, channels), np.uint8)
+        images = np.random.default_rng(0).integers(
+            0, 256, (_NOISE_IMAGES, _SIZE, _SIZE, channels), np.uint8
+        )
     else:
         images = as_images(load_data(data))
         images = images[: max(_NOISE_IMAGES, _CALIBRATION_PIXELS // images[0, ..., 0].size)]
     mean, std = (_MEAN, _STD) if channels == len(_MEAN) else (0, 1)
-    return convert(network, images, mean=mean, std=std, precision=precision, name=path.name.split(".")[0])
+    return convert(
+        network, images, mean=mean, std=std, precision=precision, name=path.name.split(".")[0]
+    )

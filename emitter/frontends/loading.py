@@ -21,7 +21,14 @@ def bundled_names() -> list[str]:
     return sorted(path.stem for path in BUNDLED.glob("*.hlsm"))
 
 
-def load(model: Any, *, head: str | None = None, data: Any = None, inputs: str | None = None, precision: int | None = None) -> Model:
+def load(
+    model: Any,
+    *,
+    head: str | None = None,
+    data: Any = None,
+    inputs: str | None = None,
+    precision: int | None = None,
+) -> Model:
     """A `Model` from a bundled name, a file, an XGBoost booster or wrapper, or an `ADMMClassifier`.
 
     A file is one of ours, XGBoost's `.json` or `.ubj`, or an upstream ReActNet checkpoint.
@@ -48,7 +55,9 @@ def _open(model: Any, data: Any, inputs: str | None, precision: int | None) -> M
     if inputs and kind != "xgboost":
         raise EmitterError("only an XGBoost model has a choice of input type")
     if precision and kind != "checkpoint":
-        raise EmitterError("only a checkpoint has a choice of precision: this model is already exact")
+        raise EmitterError(
+            "only a checkpoint has a choice of precision: this model is already exact"
+        )
     if path and kind == "ours":
         return modelfile.read(path)
     if path and kind == "checkpoint":
@@ -56,7 +65,11 @@ def _open(model: Any, data: Any, inputs: str | None, precision: int | None) -> M
 
         return from_checkpoint(path, data, precision)
     if kind == "xgboost":
-        saved = Saved(path.read_bytes().removeprefix(codecs.BOM_UTF8), str(path)) if path else Saved.of(model)
+        saved = (
+            Saved(path.read_bytes().removeprefix(codecs.BOM_UTF8), str(path))
+            if path
+            else Saved.of(model)
+        )
         return saved.on(None, path.stem if path else "xgboost", inputs or "float32")
     if isinstance(model, Model):
         return model
@@ -71,7 +84,9 @@ def _find(model: str | Path) -> Path:
     if not path.is_file() and str(model) in bundled_names():
         return BUNDLED / f"{model}.hlsm"
     if not path.is_file():
-        raise EmitterError(f"no model {str(model)!r}: give a file, or one of {', '.join(bundled_names())}")
+        raise EmitterError(
+            f"no model {str(model)!r}: give a file, or one of {', '.join(bundled_names())}"
+        )
     if path.stat().st_size > _MAX_BYTES:
         raise EmitterError(f"{path} is larger than {_MAX_BYTES >> 30} GiB, the limit for a model")
     return path
@@ -95,5 +110,9 @@ def _kind(path: Path) -> str:
     elif start.startswith(b"\x80\x02\x8a\x0a"):  # how torch.save began a file before 1.6
         return "checkpoint"
     elif start.startswith(b"\x80"):
-        raise EmitterError(f"{path} is a pickle, which is not safe to open: use save_model('model.json')")
-    raise EmitterError(f"{path} is truncated, or is not an hls-emitter model, XGBoost JSON or a checkpoint")
+        raise EmitterError(
+            f"{path} is a pickle, which is not safe to open: use save_model('model.json')"
+        )
+    raise EmitterError(
+        f"{path} is truncated, or is not an hls-emitter model, XGBoost JSON or a checkpoint"
+    )

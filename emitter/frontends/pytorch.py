@@ -37,7 +37,14 @@ PerChannel = float | Sequence[float]
 class Network:
     """A module with its preprocessing, traced and calibrated on example data."""
 
-    def __init__(self, module: nn.Module, data: Dataset, scale: float | None, mean: PerChannel, std: PerChannel) -> None:
+    def __init__(
+        self,
+        module: nn.Module,
+        data: Dataset,
+        scale: float | None,
+        mean: PerChannel,
+        std: PerChannel,
+    ) -> None:
         self._module = copy.deepcopy(module).cpu().eval()
         self._flat = data.x.ndim == 2
         if self._flat or data.x.dtype.kind == "f":
@@ -55,13 +62,17 @@ class Network:
             scale = 1 / 255 if encoding.dtype == "uint8" else 1
         source = real.Input("input", (), samples.shape[1:])
         try:
-            offset, spread = (np.broadcast_to(np.asarray(v, float), source.shape[2]) for v in (mean, std))
+            offset, spread = (
+                np.broadcast_to(np.asarray(v, float), source.shape[2]) for v in (mean, std)
+            )
         except ValueError as error:
             raise EmitterError(f"mean and std must have 1 or {source.shape[2]} values") from error
         self._scale, self._bias = scale / spread, -offset / spread
         first = Sum({source: self._scale}, self._bias)
         traced = np.resize(samples[:_TRACED_SAMPLES], (_TRACED_SAMPLES, *source.shape))
-        self.lowering = Lowering(trace(self._module, source, first, traced, self._flat), encoding, samples)
+        self.lowering = Lowering(
+            trace(self._module, source, first, traced, self._flat), encoding, samples
+        )
 
     @torch.no_grad()
     def outputs(self) -> Array:
@@ -104,7 +115,9 @@ def convert(
     if not isinstance(module, nn.Module):
         raise EmitterError(f"convert takes a torch.nn.Module, not a {type(module).__name__}")
     if not is_booster(head) and head not in ("linear", "xgboost", "admm"):
-        raise EmitterError(f'head must be "linear", "xgboost", "admm" or an XGBoost model, not {head!r}')
+        raise EmitterError(
+            f'head must be "linear", "xgboost", "admm" or an XGBoost model, not {head!r}'
+        )
     data, name = load_data(example_data), name or type(module).__name__
     network = Network(module, data, scale, mean, std)
     lowering = network.lowering
@@ -112,10 +125,16 @@ def convert(
         saved = Saved.of(head)
         saved.on(lowering.features(TRAINED_PRECISION), name)  # refuses trees that do not match
         labels = winner(booster_predict(np.frombuffer(saved.raw, np.uint8), network.outputs()))
-        return lowering.agreeing(lambda bits: saved.on(lowering.features(bits), name), labels, precision)
+        return lowering.agreeing(
+            lambda bits: saved.on(lowering.features(bits), name), labels, precision
+        )
     if head == "linear":
         names = _class_names(classes, data, lowering.real.shape[2])
-        return lowering.agreeing(lambda bits: lowering.classifier(bits, name, names), winner(network.outputs()), precision)
+        return lowering.agreeing(
+            lambda bits: lowering.classifier(bits, name, names),
+            winner(network.outputs()),
+            precision,
+        )
 
     examples = replace(Examples.of(data), x=lowering.samples)
     features = lowering.features(precision or TRAINED_PRECISION, FEATURE_PRECISION)

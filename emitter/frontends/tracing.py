@@ -64,7 +64,9 @@ class _Tracer(fx.Interpreter):
         elif n.op == "placeholder":
             self._values[n] = Value(self._first, result.numpy().copy())
         elif result is not None and self._reads_input(n):
-            self._values[n] = self._apply(n, result[0] if isinstance(result, tuple | list) else result)
+            self._values[n] = self._apply(
+                n, result[0] if isinstance(result, tuple | list) else result
+            )
         return result
 
     def _reads_input(self, node: fx.Node) -> bool:
@@ -81,7 +83,7 @@ class _Tracer(fx.Interpreter):
             value = self._values.get(source, self.env[source])
             return value.numpy().astype(float) if isinstance(value, torch.Tensor) else value
 
-        values, keywords = fx.map_arg((node.args, node.kwargs), fetch)  # type: ignore[attr-defined]
+        values, keywords = fx.map_arg((node.args, node.kwargs), fetch)
         if node.target is operator.getitem:
             return dict(zip(("self", "index"), values, strict=True))
         schema = node.target._schema.arguments  # type: ignore[union-attr]
@@ -99,19 +101,32 @@ class _Tracer(fx.Interpreter):
     def _apply(self, node: fx.Node, result: Any) -> Value:
         kind = _kind(node)
         place, name = self._name(node, kind)
-        seen = np.array(result.double().numpy() if isinstance(result, torch.Tensor) else result, ndmin=1)
+        seen = np.array(
+            result.double().numpy() if isinstance(result, torch.Tensor) else result, ndmin=1
+        )
         try:
             if kind not in RULES:
                 raise EmitterError("")
-            value = replace(RULES[kind](Call(name, seen), operator=kind, **self._operands(node)), seen=seen)
-            if len(node.users) > 1 and value.sum.is_unfinished and self._evaluate(value.sum) is not None:
+            value = replace(
+                RULES[kind](Call(name, seen), operator=kind, **self._operands(node)), seen=seen
+            )
+            if (
+                len(node.users) > 1
+                and value.sum.is_unfinished
+                and self._evaluate(value.sum) is not None
+            ):
                 value = value.with_sum(Sum.of(value.sum.op(name)))  # computed once, for all readers
             self._check(value)
         except ValueError as error:
             where = f"in {place!r}" if place else "in the module's own forward"
             detail = str(error) if isinstance(error, EmitterError) else "operands of these shapes"
             reason = f"unsupported operation {kind} {where}" + (f": {detail}" if detail else "")
-            earlier = tuple(op for n in node.all_input_nodes if n in self._values for op in self._values[n].sum.terms)
+            earlier = tuple(
+                op
+                for n in node.all_input_nodes
+                if n in self._values
+                for op in self._values[n].sum.terms
+            )
             value = Value(Sum.of(_Refused(name, earlier, _nhwc(seen).shape[1:], reason)), seen)
         return value
 
@@ -153,9 +168,11 @@ def _export(module: nn.Module, example: torch.Tensor) -> fx.GraphModule:
         module(example.clone())
     except (RuntimeError, TypeError, ValueError) as error:
         shape = "×".join(map(str, example.shape))
-        raise EmitterError(f"the module cannot run on a {shape} input: {str(error).splitlines()[0]}") from error
+        raise EmitterError(
+            f"the module cannot run on a {shape} input: {str(error).splitlines()[0]}"
+        ) from error
     try:
-        return torch.export.export(module, (example,), strict=False).module()  # type: ignore[return-value]
+        return torch.export.export(module, (example,), strict=False).module()
     except Exception as error:  # the user's own code runs here, and may raise anything
         raise EmitterError(f"the module cannot be traced: {str(error).splitlines()[0]}") from error
 
@@ -172,7 +189,9 @@ def trace(module: nn.Module, source: real.Input, first: Sum, samples: Array, fla
             raise EmitterError(f"the weights {name!r} hold NaN or infinity")
     raw = source.run(samples)
     inputs = raw * first.terms[source] + first.bias
-    example = torch.tensor(inputs.reshape(len(raw), -1) if flat else inputs.transpose(0, 3, 1, 2)).contiguous()
+    example = torch.tensor(
+        inputs.reshape(len(raw), -1) if flat else inputs.transpose(0, 3, 1, 2)
+    ).contiguous()
     tracer = _Tracer(_export(module, example), first, {source: raw})
     tracer.run(example)
     if len(tracer.outputs) != 1 or (value := tracer.outputs[0]) is None:
@@ -186,6 +205,12 @@ def trace(module: nn.Module, source: real.Input, first: Sum, samples: Array, fla
     total = value.sum
     if value.order is not None:
         if len(value.order) > _MAX_REORDERED:
-            raise EmitterError(f"the module returns {len(value.order)} values of a map; pool it first")
-        total = total.convolve("reorder", Window.pointwise(1, 1), value.reordered(np.eye(len(value.order)))[:, None, None])
+            raise EmitterError(
+                f"the module returns {len(value.order)} values of a map; pool it first"
+            )
+        total = total.convolve(
+            "reorder",
+            Window.pointwise(1, 1),
+            value.reordered(np.eye(len(value.order)))[:, None, None],
+        )
     return total.op("scores")

@@ -50,7 +50,7 @@ class Trees:
         )
 
         def search(node: int, edges: Array, low: int, high: int) -> int:
-            """The node for values with `low` to `high` edges at or below them: odd is in the set."""
+            """The node for values past `low` to `high` edges. An odd count is in the set."""
             if low == high:
                 return int((self.right if low % 2 else self.left)[node])
             middle = (low + high) // 2
@@ -128,7 +128,9 @@ class Trees:
         terms = len(order) * self.values.shape[1] // len(self.base) + 1
         leaf_step = 2.0 ** (frexp(2 * LEAF_ERROR * scale / terms)[1] - 1)
         values, base = nearest(self.values[leaves] / leaf_step), nearest(self.base / leaf_step)
-        return kernels.LeafSum("margins", (forest,), leaf_counts, values, base, self.node_ids[leaves], order), leaf_step
+        return kernels.LeafSum(
+            "margins", (forest,), leaf_counts, values, base, self.node_ids[leaves], order
+        ), leaf_step
 
 
 def _within(counts: Array) -> Array:
@@ -142,4 +144,6 @@ def _thresholds(thresholds: Array, features: Array, source: Node, step: float | 
     if (features >= source.tensor.size).any():
         raise EmitterError(f"the trees read more than the {source.tensor.size} features there are")
     low, high, channel = source.tensor.low, source.tensor.high, features % source.tensor.channels
-    return np.clip(nearest(np.ceil(thresholds.astype(float) / step)), low[channel], high[channel] + 1)
+    return np.clip(
+        nearest(np.ceil(thresholds.astype(float) / step)), low[channel], high[channel] + 1
+    )

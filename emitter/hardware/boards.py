@@ -38,7 +38,9 @@ class Board:
                 raise EmitterError(f"board {self.name!r}: {key} must be a number, at least 0")
         for key in ("part", "board_part"):
             if not re.fullmatch(r"[\w.:-]*", getattr(self, key), re.ASCII):
-                raise EmitterError(f"board {self.name!r}: {getattr(self, key)!r} is not a {key} name")
+                raise EmitterError(
+                    f"board {self.name!r}: {getattr(self, key)!r} is not a {key} name"
+                )
         if self.zynq not in ("", "7000", "ultrascale"):
             raise EmitterError(f'board {self.name!r}: zynq must be "7000" or "ultrascale"')
 
@@ -53,6 +55,17 @@ class Board:
     @property
     def address_bits(self) -> int:
         return 32 if self.zynq == "7000" else 64
+
+    def shortage(self, used: Resources) -> tuple[float, str]:
+        """The share of its budget that the scarcest resource takes, and the same in words."""
+        rows = zip(used, self.budget, Resources._fields, strict=True)
+        return max(
+            (
+                amount / max(limit, 1e-3),
+                f"it needs {amount:,.0f} {key.upper()} of {limit:,.0f} usable",
+            )
+            for amount, limit, key in rows
+        )
 
     def holds(self, used: Resources) -> bool:
         return all(amount <= limit for amount, limit in zip(used, self.budget, strict=True))
@@ -102,9 +115,13 @@ def find_board(board: str | Path | Board) -> Board:
         return built_in()[str(board).lower()]
     path = Path(board)
     if not path.is_file():
-        raise EmitterError(f"no board {str(board)!r}: give a file or one of {', '.join(built_in())}")
+        raise EmitterError(
+            f"no board {str(board)!r}: give a file or one of {', '.join(built_in())}"
+        )
     try:
-        return Board(**{"name": path.stem} | read_settings(path))
+        settings = read_settings(path)
+        settings.setdefault("name", path.stem)
+        return Board(**settings)
     except TypeError as error:
         raise EmitterError(f"{path}: {str(error).removeprefix('Board.__init__() ')}") from error
 

@@ -32,8 +32,13 @@ def fit(
     foldings = allowed_foldings(model, overrides or {})
     boards = list(built_in().values())
     if board is None and fps is None:
-        ranked = {node: sorted(own, key=node.simulation_rank, reverse=True) for node, own in foldings.items()}
-        pipeline = Pipeline(model, {node: next(buildable(node, own))[0] for node, own in ranked.items()})
+        ranked = {
+            node: sorted(own, key=node.simulation_rank, reverse=True)
+            for node, own in foldings.items()
+        }
+        pipeline = Pipeline(
+            model, {node: next(buildable(node, own))[0] for node, own in ranked.items()}
+        )
         design = Design(pipeline, schedule(pipeline), Target.of(boards[-1], clock))
         return replace(design, target=Target.of(smallest_holding(design.resources), clock))
     if fps is not None and not (isfinite(fps) and fps > 0):

@@ -44,6 +44,8 @@ def allowed_foldings(model: Model, overrides: Overrides) -> dict[Node, list[Fold
             for key, value in settings.items():
                 values = sorted({getattr(folding, key) for folding in allowed[node]})
                 if value not in values:
-                    raise EmitterError(f"layer {node.name!r}: {key} cannot be {value!r}, only {values}")
+                    raise EmitterError(
+                        f"layer {node.name!r}: {key} cannot be {value!r}, only {values}"
+                    )
                 allowed[node] = [f for f in allowed[node] if getattr(f, key) == value]
     return allowed

@@ -44,7 +44,13 @@ class Unit:
         writes = [self.writes[port].name for port in process.writes]
         if process.wire:
             reads, writes = reads or ["input_port"], writes or ["output_port"]
-        return ["frames", *["load"] * self.loads, *[self.port] * bool(process.image), *reads, *writes]
+        return [
+            "frames",
+            *["load"] * self.loads,
+            *[self.port] * bool(process.image),
+            *reads,
+            *writes,
+        ]
 
 
 @dataclass(eq=False)

@@ -46,7 +46,9 @@ class Choices:
         self.memory = np.array([folding.memory for folding in self.foldings])
         self.cycles = np.array([max(p.cycles for p in processes) for processes in built])
         self.use = {
-            price: np.array([np.sum([p.resources(price) for p in processes], 0) for processes in built])
+            price: np.array(
+                [np.sum([p.resources(price) for p in processes], 0) for processes in built]
+            )
             for price in costs.BRAM_PRICES
         }
         outputs = [processes[-1].writes.get("out") for processes in built]
@@ -54,7 +56,12 @@ class Choices:
         self.out_lanes = np.array([port.beat.lanes if port else 1 for port in outputs])
         self.in_lanes = np.array(
             [
-                [port.beat.lanes for p in processes for port in p.reads.values() if isinstance(port.source, int)]
+                [
+                    port.beat.lanes
+                    for p in processes
+                    for port in p.reads.values()
+                    if isinstance(port.source, int)
+                ]
                 for processes in built
             ]
         )
@@ -62,7 +69,9 @@ class Choices:
 
 def _link_luts(bits: int, written: Array, read: Array) -> Array:
     """Roughly what a stream costs, with the regroup that a change of lanes needs."""
-    return bits * written + (written != read) * (costs.CONTROL.lut + bits * (np.lcm(written, read) + read))
+    return bits * written + (written != read) * (
+        costs.CONTROL.lut + bits * (np.lcm(written, read) + read)
+    )
 
 
 class Search:
@@ -91,13 +100,21 @@ class Search:
         own, luts = self._choices[node], np.zeros(len(self._choices[node].foldings))
         for index, source in enumerate(node.inputs):
             other = self._choices[source]
-            luts += _link_luts(other.out_bits, other.out_lanes[picks[source]], own.in_lanes[:, index])
+            luts += _link_luts(
+                other.out_bits, other.out_lanes[picks[source]], own.in_lanes[:, index]
+            )
         for reader, index in self._readers[node]:
             if reader in picks:
-                luts += _link_luts(own.out_bits, own.out_lanes, self._choices[reader].in_lanes[picks[reader], index])
+                luts += _link_luts(
+                    own.out_bits,
+                    own.out_lanes,
+                    self._choices[reader].in_lanes[picks[reader], index],
+                )
         return luts
 
-    def _pick(self, usable: Mapping[Node, Array], price: int, fixed: Array) -> tuple[dict[Node, int], Array]:
+    def _pick(
+        self, usable: Mapping[Node, Array], price: int, fixed: Array
+    ) -> tuple[dict[Node, int], Array]:
         """The least area, by coordinate descent, with a steep penalty as any resource fills."""
         picks: dict[Node, int] = {}
         total = np.zeros_like(fixed)
@@ -108,7 +125,9 @@ class Search:
                 if node in picks:
                     total -= use[picks[node]]
                 share = (fixed + total + use[candidates]) / self._budget
-                score = (share + share**12).sum(1) + self._links(node, picks)[candidates] / self._budget[0]
+                score = (share + share**12).sum(1) + self._links(node, picks)[
+                    candidates
+                ] / self._budget[0]
                 picks[node] = int(candidates[score.argmin()])
                 total += use[picks[node]]
             if picks == before:
@@ -130,7 +149,7 @@ class Search:
         return usable
 
     def _smallest(self, interval: int, *plans: Memories) -> Design | None:
-        """The smallest design whose layers take at most `interval` cycles, by the first plan that fits."""
+        """The smallest design with layers of at most `interval` cycles, by the first plan."""
         for memories, price in product(plans, costs.BRAM_PRICES):
             usable = self._usable(interval, memories)
             fixed = np.zeros_like(self._budget)  # forks, regroups and FIFOs: known once built
@@ -138,24 +157,20 @@ class Search:
                 picks, layers = self._pick(usable or {}, price, fixed)
                 built = (layers <= self._budget).all()
                 if built:
-                    pipeline = Pipeline(self._model, {n: self._choices[n].foldings[i] for n, i in picks.items()})
+                    pipeline = Pipeline(
+                        self._model, {n: self._choices[n].foldings[i] for n, i in picks.items()}
+                    )
                     design = Design(pipeline, schedule(pipeline), self._target, price)
                     if design.fits:
                         return design
                     fixed = design.resources - layers
-                share = (layers + fixed) / self._budget
-                worst = int(share.argmax())
-                self._miss(
-                    share[worst],
-                    f"it needs at least {(layers + fixed)[worst]:,.0f} {Resources._fields[worst].upper()}, "
-                    f"and {self._budget[worst]:,.0f} can be spared",
-                )
+                self._miss(*self._target.board.shortage(Resources(*(layers + fixed))))
                 if not built:
                     break
         return None
 
     def _streaming(self, longest: float) -> Design | None:
-        """The fewest last layers in DDR that make the rest fit, at the rate the port then allows."""
+        """The fewest last layers in DDR that make the rest fit, at the rate the port allows."""
         memories, interval = dict(self._on_chip[-1]), 0
         floor = max(int(choices.cycles.min()) for choices in self._choices.values())
         for node, choices in reversed(list(self._choices.items())):
@@ -164,7 +179,9 @@ class Search:
                 interval += int(choices.cycles[choices.memory == "ddr"].min())
                 if interval > longest:
                     break
-                design = self._smallest(max(interval, floor) if longest == np.inf else int(longest), memories)
+                design = self._smallest(
+                    max(interval, floor) if longest == np.inf else int(longest), memories
+                )
                 if design and design.timing.interval <= longest:
                     return design
         return None
@@ -179,7 +196,9 @@ class Search:
 
     def fastest(self) -> Design | None:
         """The most frames a second that fit. Weights leave the chip only if they must."""
-        intervals = np.unique(np.concatenate([choices.cycles for choices in self._choices.values()]))
+        intervals = np.unique(
+            np.concatenate([choices.cycles for choices in self._choices.values()])
+        )
         best = self._smallest(int(intervals[-1]), *self._on_chip)
         too_fast, enough = -1, len(intervals) - 1
         while best and enough - too_fast > 1:

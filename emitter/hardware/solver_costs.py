@@ -29,14 +29,18 @@ def _pieces(size: int, piece: int) -> list[int]:
 
 
 class Iteration:
-    """The loop iterations of one ADMM iteration after the first, counted as the kernel runs them."""
+    """The cycles of one ADMM iteration after the first, counted as the kernel's loops run."""
 
     def __init__(self, plan: Plan, samples: int) -> None:
         self._plan, self.multiplies = plan, 0
         self.cycles: Counter[str] = Counter(dict.fromkeys(PARTS, 0))
         whole, rest = divmod(samples, BLOCK)
         # Rows, how many such blocks there are, and whether they add to earlier sums.
-        blocks = [(BLOCK, min(whole, 1), False), (BLOCK, max(whole - 1, 0), True), (rest, rest > 0, whole > 0)]
+        blocks = [
+            (BLOCK, min(whole, 1), False),
+            (BLOCK, max(whole - 1, 0), True),
+            (rest, rest > 0, whole > 0),
+        ]
         for self._rows, self._repeats, self._resumes in blocks:
             self._block()
         self._repeats = 1
@@ -45,12 +49,16 @@ class Iteration:
     def _add(self, part: str, cycles: int) -> None:
         self.cycles[part] += cycles * self._repeats
 
-    def _multiply(self, depth: int, rows: int, columns: int, resumes: bool = False, upper: bool = False) -> None:
+    def _multiply(
+        self, depth: int, rows: int, columns: int, resumes: bool = False, upper: bool = False
+    ) -> None:
         plan, steps = self._plan, len(_pieces(depth, self._plan.tile))
         for i, height in enumerate(_pieces(rows, plan.tile)):
             for width in _pieces(columns, plan.tile)[i if upper else 0 :]:
                 array = -(-height // plan.pe) * -(-width // plan.simd) * (depth + steps * plan.pe)
-                self._add("products", array + depth * (height + width) + height * width * (1 + resumes))
+                self._add(
+                    "products", array + depth * (height + width) + height * width * (1 + resumes)
+                )
                 self.multiplies += depth * height * width * self._repeats
 
     def _apply(self, depth: int, width: int) -> None:
@@ -75,7 +83,9 @@ class Iteration:
     def _factor(self, size: int) -> None:
         lanes = self._plan.simd
         ends = [min(first + lanes, size) for first in range(0, size, lanes)]
-        self._add("solves", size + sum(end * (end - 1) // 2 for end in ends) + 3 * size * (size - 1) // 2)
+        self._add(
+            "solves", size + sum(end * (end - 1) // 2 for end in ends) + 3 * size * (size - 1) // 2
+        )
 
     def _solve(self, size: int, columns: int) -> None:
         self._add("solves", -(-columns // self._plan.simd) * size * (size - 1) + 2 * size * columns)
@@ -103,13 +113,26 @@ def areas(plan: Plan) -> dict[str, Resources]:
         + (costs.multiplexer(plan.pe, plan.partial_bits) + costs.adder(64)) * plan.simd
         + costs.multiplexer(plan.simd, 64)
         + costs.buffer(cells // plan.pe, VALUE_BITS) * plan.pe
-        + (costs.buffer(cells // plan.simd, WEIGHT_BITS) + costs.memory(cells // plan.simd, 64, plan.sum_memory)) * plan.simd
+        + (
+            costs.buffer(cells // plan.simd, WEIGHT_BITS)
+            + costs.memory(cells // plan.simd, 64, plan.sum_memory)
+        )
+        * plan.simd
         + costs.WINDOW_WALK * 8
     )
-    lane = costs.multiplier(FACTOR_BITS, HALFWAY_BITS) + costs.adder(64) + costs.buffer(widest, HALFWAY_BITS)
-    # A pipelined divider is a subtraction for each bit of the quotient; the solves have four.
+    lane = (
+        costs.multiplier(FACTOR_BITS, HALFWAY_BITS)
+        + costs.adder(64)
+        + costs.buffer(widest, HALFWAY_BITS)
+    )
+    # A pipelined divider is a subtraction for each bit of the quotient; the kernel has eight.
     divider = costs.adder(FACTOR_BITS + 1) * 64
-    solves = lane * plan.simd + costs.multiplexer(plan.simd, 64) * 3 + divider * 4 + costs.WINDOW_WALK * 8
+    solves = (
+        lane * plan.simd
+        + costs.multiplexer(plan.simd, 64) * 3
+        + divider * 8
+        + costs.WINDOW_WALK * 8
+    )
     updates = (
         (costs.CONTROL + costs.adder(64) * 2) * _UPDATE_LOOPS
         + costs.multiplier(VALUE_BITS + 1, VALUE_BITS + 1) * _UPDATE_MULTIPLIERS
@@ -140,20 +163,20 @@ def fit_solver(plan: Plan, samples: int, board: Board | None, choices: dict[str,
     plans = [
         replace(plan, pe=pe, simd=simd, tile=tile, sum_memory=memory)
         for pe, simd, tile, memory in product(_PES, _SIMDS, _TILES, ("bram", "uram"))
-        if max(pe, simd) <= tile and (dict(pe=pe, simd=simd, tile=tile) | choices) == dict(pe=pe, simd=simd, tile=tile)
+        if max(pe, simd) <= tile
     ]
+    plans = [p for p in plans if all(getattr(p, key) == value for key, value in choices.items())]
     if not plans:
         raise EmitterError("pe and simd cannot be more than the tile")
     if fitting := [candidate for candidate in plans if board.holds(area(candidate))]:
         # Small tiles only lose once larger ones fit, and are slow to count.
-        roomy = [candidate for candidate in fitting if 2 * candidate.tile >= max(p.tile for p in fitting)]
+        roomy = [
+            candidate for candidate in fitting if 2 * candidate.tile >= max(p.tile for p in fitting)
+        ]
         return min(roomy, key=lambda p: (Iteration(p, samples).cycles.total(), area(p).dsp, p.tile))
-    least = area(plans[0])
-    short = max(range(len(least)), key=lambda i: least[i] / max(board.budget[i], 1e-3))
     other = next((b for b in built_in().values() if any(b.holds(area(p)) for p in plans)), None)
     raise EmitterError(
-        f"the solver cannot fit {board.name}: it needs at least {least[short]:,.0f} "
-        f"{Resources._fields[short].upper()}, and {board.budget[short]:,.0f} can be spared"
+        f"the solver cannot fit {board.name}: {min(board.shortage(area(p)) for p in plans)[1]}"
         + (f"; the smallest listed board that can is {other.name}" if other else "")
     )
 
@@ -163,12 +186,36 @@ def summarise_solver(name: str, plan: Plan, samples: int, target: Target) -> dic
     iteration = Iteration(plan, samples)
     work = Work(flops=iteration.multiplies, parameter_bits=plan.weight_count * WEIGHT_BITS)
     details = {
-        "products": {"shape": (plan.tile, plan.tile), "bits": plan.partial_bits, "pe": plan.pe, "simd": plan.simd, "memory": plan.sum_memory},
-        "solves": {"shape": (max(plan.sizes) + 1, plan.simd), "bits": HALFWAY_BITS, "pe": 1, "simd": plan.simd, "memory": "ddr"},
-        "updates": {"shape": (BLOCK, max(plan.sizes)), "bits": VALUE_BITS, "pe": 1, "simd": 1, "memory": "ddr"},
+        "products": {
+            "shape": (plan.tile, plan.tile),
+            "bits": plan.partial_bits,
+            "pe": plan.pe,
+            "simd": plan.simd,
+            "memory": plan.sum_memory,
+        },
+        "solves": {
+            "shape": (max(plan.sizes) + 1, plan.simd),
+            "bits": HALFWAY_BITS,
+            "pe": 1,
+            "simd": plan.simd,
+            "memory": "ddr",
+        },
+        "updates": {
+            "shape": (BLOCK, max(plan.sizes)),
+            "bits": VALUE_BITS,
+            "pe": 1,
+            "simd": 1,
+            "memory": "ddr",
+        },
     }
     layers = [
-        {"name": part, "kind": part.title(), "inputs": [index - 1] * bool(index), "rows": 1, "parameter_bytes": 0}
+        {
+            "name": part,
+            "kind": part.title(),
+            "inputs": [index - 1] * bool(index),
+            "rows": 1,
+            "parameter_bytes": 0,
+        }
         | details[part]
         | {"cycles": iteration.cycles[part], "resources": rounded(used)}
         for index, (part, used) in enumerate(areas(plan).items())

@@ -16,10 +16,14 @@ from emitter.ir import Model, Node, Work
 
 def rounded(resources: Resources) -> dict[str, float]:
     """Whole units, except that half of a BRAM36 can be used alone."""
-    return {key: value if key == "bram36" else ceil(value) for key, value in resources._asdict().items()}
+    return {
+        key: value if key == "bram36" else ceil(value) for key, value in resources._asdict().items()
+    }
 
 
-def headline(name: str, work: Work, target: Target, used: Resources, cycles: int, latency: int) -> dict[str, Any]:
+def headline(
+    name: str, work: Work, target: Target, used: Resources, cycles: int, latency: int
+) -> dict[str, Any]:
     """The figures that every kind of project reports."""
     return {
         "name": name,
@@ -39,7 +43,9 @@ def headline(name: str, work: Work, target: Target, used: Resources, cycles: int
     }
 
 
-def _layer(node: Node, units: Sequence[Unit], design: Design, index: dict[Node, int]) -> dict[str, Any]:
+def _layer(
+    node: Node, units: Sequence[Unit], design: Design, index: dict[Node, int]
+) -> dict[str, Any]:
     folding = design.pipeline.foldings[node]
     tables = [table for unit in units for table in unit.stored_tables]
     largest = max(tables, key=lambda table: table.depth * table.lanes * table.bits, default=None)
@@ -50,12 +56,18 @@ def _layer(node: Node, units: Sequence[Unit], design: Design, index: dict[Node, 
         "shape": node.tensor.shape,
         "bits": node.tensor.bits,
         **asdict(folding),
-        "memory": "ddr" if folding.memory == "ddr" else largest.impl(design.bram_price) if largest else "",
+        "memory": "ddr"
+        if folding.memory == "ddr"
+        else largest.impl(design.bram_price)
+        if largest
+        else "",
         "parameter_bytes": node.work().parameter_bytes,
         "cycles": max(unit.process.cycles for unit in units if unit.process.role != "fetch"),
         "resources": rounded(sum(map(design.cost, units), Resources())),
         "processes": {unit.name: unit.process.cycles for unit in units},
-        "fifos": {s.name: design.timing.depths[s.name] for unit in units for s in unit.reads.values()},
+        "fifos": {
+            s.name: design.timing.depths[s.name] for unit in units for s in unit.reads.values()
+        },
     }
 
 
@@ -66,7 +78,9 @@ def summarise(model: Model, design: Design) -> dict[str, Any]:
         units[unit.layer].append(unit)
     layers = [_layer(node, units[node], design, index) for node in model.nodes]
     slowest, timing = max(layers, key=lambda layer: layer["cycles"]), design.timing
-    return headline(model.name, model.work(), design.target, design.resources, timing.interval, timing.latency) | {
+    return headline(
+        model.name, model.work(), design.target, design.resources, timing.interval, timing.latency
+    ) | {
         "frame": "frame",
         "bottleneck": slowest["name"] if slowest["cycles"] == timing.interval else "the DDR port",
         "layers": layers,

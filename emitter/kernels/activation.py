@@ -70,8 +70,20 @@ class Activation(Node):
         result = self._bend(np.vstack([level, np.minimum(np.maximum(level[0], 0), level[1])]))
         product = np.minimum(level[0], 0) * self.slope
         return result, {
-            "sum_t": self.width(self.x.low, self.x.high, self.scale, self.gain, self.bias, scaled, shortcut, scaled + shortcut, total),
-            "product_t": self.width(level, self.slope, product, product + half(self.slope_shift), half(self.slope_shift)),
+            "sum_t": self.width(
+                self.x.low,
+                self.x.high,
+                self.scale,
+                self.gain,
+                self.bias,
+                scaled,
+                shortcut,
+                scaled + shortcut,
+                total,
+            ),
+            "product_t": self.width(
+                level, self.slope, product, product + half(self.slope_shift), half(self.slope_shift)
+            ),
             "level_t": self.width(level, result, self.clamp or 0),
         }
 
@@ -95,7 +107,9 @@ class Activation(Node):
         return tuple(Table.of(n, getattr(self, n), lanes) for n in ("scale", "bias", "slope"))
 
     def work(self) -> Work:
-        return Work(parameter_bits=sum(t.depth * t.bits for t in self._tables(1) if t.constant is None))
+        return Work(
+            parameter_bits=sum(t.depth * t.bits for t in self._tables(1) if t.constant is None)
+        )
 
     def processes(self, folding: Folding) -> list[Process]:
         lanes, widths = folding.pe, self._proof[1]

@@ -27,7 +27,9 @@ class Concat(Node):
         return np.concatenate(values, 3)
 
     def foldings(self) -> Iterator[Folding]:
-        return (Folding(pe) for pe in divisors(gcd(self.x.channels, self.tensor.channels), MAX_LANES))
+        return (
+            Folding(pe) for pe in divisors(gcd(self.x.channels, self.tensor.channels), MAX_LANES)
+        )
 
     def processes(self, folding: Folding) -> list[Process]:
         lanes, out = folding.pe, self.tensor

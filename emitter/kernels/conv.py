@@ -78,7 +78,10 @@ class Conv(Node):
         return sums + self.bias * self.bias_unit if self.bias.any() else sums
 
     def work(self) -> Work:
-        products, bits = self.window.pixels * self.weights.size, self.weights.size * self.weight_bits
+        products, bits = (
+            self.window.pixels * self.weights.size,
+            self.weights.size * self.weight_bits,
+        )
         if self.x.binary:
             return Work(bops=products, parameter_bits=bits)
         return Work(flops=products, parameter_bits=bits + self.bias.size * signed_bits(self.bias))
@@ -104,7 +107,8 @@ class Conv(Node):
             folding.memory == "auto",
             folding.pe <= SIMULATION_LANES,
             folding.pe,
-            elements <= _SIMULATION_ELEMENTS or folding.simd == self.x.channels <= _SIMULATION_ELEMENTS,
+            elements <= _SIMULATION_ELEMENTS
+            or folding.simd == self.x.channels <= _SIMULATION_ELEMENTS,
             elements,
         )
 
@@ -122,8 +126,20 @@ class Conv(Node):
     def _folded(self, walk: Walk, pe: int) -> Array:
         """(fold, slot) × (kernel row, element, pe): a row for each cycle."""
         rows, columns = self.window.rows.kernel, self.window.columns.kernel
-        shape = (len(self.weights) // pe, pe, rows // walk.rows, walk.rows, columns, walk.groups, -1)
-        return self._elements.reshape(shape).transpose(0, 2, 4, 5, 3, 6, 1).reshape(-1, walk.beat.lanes * pe)
+        shape = (
+            len(self.weights) // pe,
+            pe,
+            rows // walk.rows,
+            walk.rows,
+            columns,
+            walk.groups,
+            -1,
+        )
+        return (
+            self._elements.reshape(shape)
+            .transpose(0, 2, 4, 5, 3, 6, 1)
+            .reshape(-1, walk.beat.lanes * pe)
+        )
 
     def _port_image(self) -> Image:
         """What a loaded layer reads: for each output its weights and, if loadable, its bias."""
@@ -166,7 +182,9 @@ class Conv(Node):
 
         def reading() -> Array:
             beats = walk.live().sum(1)
-            return np.arange(walk.beats) + np.repeat((np.cumsum(beats) - beats) * (folds - 1), beats)
+            return np.arange(walk.beats) + np.repeat(
+                (np.cumsum(beats) - beats) * (folds - 1), beats
+            )
 
         def writing() -> Array:
             return np.cumsum(np.repeat(walk.live().sum(1), folds)) - 1
@@ -185,7 +203,9 @@ class Conv(Node):
             | ({"LOADS_BIAS": bool(self.loadable_bits)} if loaded else {}),
             types={
                 "walk_t": walk.cpp(),
-                "dot_t": f"binary_dot<{self.x.word}, {sum_bits}>" if self.x.binary else f"integer_dot<{sum_bits}>",
+                "dot_t": f"binary_dot<{self.x.word}, {sum_bits}>"
+                if self.x.binary
+                else f"integer_dot<{sum_bits}>",
             },
             tables=(weights, bias),
             image=self._port_image() if loaded else None,

@@ -15,7 +15,9 @@ def fetch(layers: Sequence[Bursts]) -> Process:
     offsets = np.cumsum(sizes) - sizes
     columns = {
         "layer": np.repeat(np.arange(len(layers)), [len(layer.starts) for layer in layers]),
-        "start": np.concatenate([layer.starts + offset for layer, offset in zip(layers, offsets, strict=True)]),
+        "start": np.concatenate(
+            [layer.starts + offset for layer, offset in zip(layers, offsets, strict=True)]
+        ),
         "length": np.concatenate([layer.lengths for layer in layers]),
     }
     return Process(
@@ -25,10 +27,14 @@ def fetch(layers: Sequence[Bursts]) -> Process:
         cycles=int(columns["length"].sum()),
         latency=1,
         logic=costs.adder(BUS_BITS),
-        writes={f"out{index}": Port(Beat(BUS_BITS, 1, signed=False)) for index in range(len(layers))},
+        writes={
+            f"out{index}": Port(Beat(BUS_BITS, 1, signed=False)) for index in range(len(layers))
+        },
         constants={"BURSTS": len(columns["length"])},
         tables=tuple(Table.of(name, values, 1) for name, values in columns.items()),
         image=Image(
-            layers[0].image.dtype, sum(sizes), lambda: np.concatenate([layer.image.values() for layer in layers])
+            layers[0].image.dtype,
+            sum(sizes),
+            lambda: np.concatenate([layer.image.values() for layer in layers]),
         ),
     )

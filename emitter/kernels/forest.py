@@ -85,7 +85,9 @@ class Forest(Node):
             for child in (self.left, self.right)
         )
         if not onward or ((self.feature < 0) | (self.feature >= self.x.size)).any():
-            raise EmitterError(f"a split in {self.name!r} names a node or feature that does not exist")
+            raise EmitterError(
+                f"a split in {self.name!r} names a node or feature that does not exist"
+            )
         last = np.zeros(len(self.splits), np.int64)
         np.maximum.at(last, self._tree, ~np.minimum(self.left, self.right))
         return Tensor((1, 1, len(self.splits)), 0 * last, last)
@@ -131,13 +133,21 @@ class Forest(Node):
 
     def simulation_rank(self, folding: Folding) -> tuple[int, ...]:
         plain = folding.memory == "auto" and not folding.parallel
-        return (plain, folding.pe <= _SIMULATION_ENGINES, folding.pe, folding.simd <= 32, folding.simd)
+        return (
+            plain,
+            folding.pe <= _SIMULATION_ENGINES,
+            folding.pe,
+            folding.simd <= 32,
+            folding.simd,
+        )
 
     def _tables(self, pe: int, memory: str) -> tuple[Table, ...]:
         banks = Banks(self.splits, pe)
 
         def table(name: str, values: Array, bits: int) -> Table:
-            return Table(name, banks.depth, pe, bits, lambda: banks.deal(values), memory=memory, banked=True)
+            return Table(
+                name, banks.depth, pe, bits, lambda: banks.deal(values), memory=memory, banked=True
+            )
 
         # Children stay relative to their tree's root, which keeps them narrow.
         columns = {n: getattr(self, n) for n in ("feature", "threshold", "left", "right")}
@@ -170,7 +180,13 @@ class Forest(Node):
             logic=engine * pe,
             reads={"in": Port(source, lambda: np.arange(loads))},
             writes={"out": Port(out, lambda: last_level + np.arange(rounds))},
-            constants={"LOADS": loads, "DEPTH": self.depth, "ROUNDS": rounds, "TURNS": turns, "HAS_MISSING": self.has_missing},
+            constants={
+                "LOADS": loads,
+                "DEPTH": self.depth,
+                "ROUNDS": rounds,
+                "TURNS": turns,
+                "HAS_MISSING": self.has_missing,
+            },
             types={"node_t": f"sint<{node_bits}>"},
             tables=tables,
         )

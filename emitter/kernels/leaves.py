@@ -60,7 +60,9 @@ class LeafSum(Node):
         # Zero is kept in every range, so that partial sums are covered too.
         low = self._total(np.minimum(np.minimum.reduceat(self.values, self._first), 0))
         high = self._total(np.maximum(np.maximum.reduceat(self.values, self._first), 0))
-        return Tensor((1, 1, len(self.base)), low + np.minimum(self.base, 0), high + np.maximum(self.base, 0))
+        return Tensor(
+            (1, 1, len(self.base)), low + np.minimum(self.base, 0), high + np.maximum(self.base, 0)
+        )
 
     def run(self, *values: Array) -> Array:
         return self._total(self.values[values[0] + self._first]) + self.base
@@ -106,6 +108,10 @@ class LeafSum(Node):
                 reads={"in": Port(self.x.beat(pe))},
                 writes={"out": Port(out, lambda: np.arange(parts - 1, steps, parts))},
                 constants={"FOLDS": steps // parts, "PARTS": parts, "WIDTH": self._width},
-                tables=(values, Table.of("first", banks.starts, pe), Table.of("base", self.base, out.lanes)),
+                tables=(
+                    values,
+                    Table.of("first", banks.starts, pe),
+                    Table.of("base", self.base, out.lanes),
+                ),
             )
         ]

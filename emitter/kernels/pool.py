@@ -36,7 +36,9 @@ class Pool(Node):
         factor = int(((rows.last - rows.first) * self.row_gain).max())
         factor *= int(((columns.last - columns.first) * self.column_gain).max())
         self.width(int(self.x.low.min()) * factor, int(self.x.high.max()) * factor)
-        return Tensor(shape, np.minimum(self.x.low, 0) * factor, np.maximum(self.x.high, 0) * factor)
+        return Tensor(
+            shape, np.minimum(self.x.low, 0) * factor, np.maximum(self.x.high, 0) * factor
+        )
 
     def run(self, *values: Array) -> Array:
         gains = np.outer(self.row_gain, self.column_gain)[..., None]
@@ -45,7 +47,10 @@ class Pool(Node):
     def processes(self, folding: Folding) -> list[Process]:
         walk = Walk(self.window, self.x, folding.pe)
         beat = self.tensor.beat(folding.pe)
-        gains = (Table.of("row_gain", self.row_gain, 1), Table.of("column_gain", self.column_gain, 1))
+        gains = (
+            Table.of("row_gain", self.row_gain, 1),
+            Table.of("column_gain", self.column_gain, 1),
+        )
         logic = costs.adder(beat.width) + costs.buffer(walk.groups, beat.width)
         if any(gain.constant is None for gain in gains):
             logic += costs.multiplier(beat.bits, gains[0].bits + gains[1].bits - 2) * beat.lanes

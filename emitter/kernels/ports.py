@@ -13,8 +13,6 @@ from emitter.fixed import MISSING, Array, divisors, float_keys, storage
 from emitter.ir import Node, Tensor
 from emitter.process import MAX_PORT_BITS, Folding, Port, Process, Wire
 
-SOURCE_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float32")
-
 
 @dataclass(frozen=True, eq=False)
 class Source(Node):
@@ -43,7 +41,9 @@ class Source(Node):
 
     def processes(self, folding: Folding) -> list[Process]:
         beat = self.tensor.beat(folding.pe)
-        wire = Wire("int32" if self.is_float else self.dtype, folding.pe, self.tensor.size // folding.pe)
+        wire = Wire(
+            "int32" if self.is_float else self.dtype, folding.pe, self.tensor.size // folding.pe
+        )
         return [
             Process(
                 "receive",

@@ -63,7 +63,9 @@ class Flatten(Node):
 
     def foldings(self) -> Iterator[Folding]:
         for simd in divisors(self.x.channels, MAX_LANES):
-            yield from (Folding(pe, simd) for pe in divisors(self.x.size, MAX_LANES) if pe % simd == 0)
+            yield from (
+                Folding(pe, simd) for pe in divisors(self.x.size, MAX_LANES) if pe % simd == 0
+            )
 
     def processes(self, folding: Folding) -> list[Process]:
         return [regroup(self.x.beat(folding.simd), folding.pe, self.x.size // folding.simd)]

@@ -48,8 +48,14 @@ class Sign(Node):
                 latency=3,
                 logic=Resources(lut=lanes * self.x.bits / 2) + costs.adder(word),
                 reads={"in": Port(self.x.beat(lanes))},
-                writes={"out": Port(self.tensor.beat(word), lambda: np.arange(parts - 1, cycles, parts))},
-                constants={"PIXELS": self.x.pixels, "FOLDS": self.x.channels // lanes, "PARTS": parts},
+                writes={
+                    "out": Port(self.tensor.beat(word), lambda: np.arange(parts - 1, cycles, parts))
+                },
+                constants={
+                    "PIXELS": self.x.pixels,
+                    "FOLDS": self.x.channels // lanes,
+                    "PARTS": parts,
+                },
                 can_copy=True,
                 tables=(
                     Table.of("threshold", self.threshold, lanes),

@@ -39,7 +39,9 @@ class Walk:
     def beats(self) -> int:
         """Beats in a frame."""
         rows = self.window.rows
-        return (rows.taps if self.rows == 1 else rows.outputs) * self.window.columns.taps * self.groups
+        return (
+            (rows.taps if self.rows == 1 else rows.outputs) * self.window.columns.taps * self.groups
+        )
 
     @property
     def beat(self) -> Beat:
@@ -53,7 +55,7 @@ class Walk:
         """pixels × slots: which beats of each window are walked."""
         rows = self.window.rows.live()
         if self.rows > 1:
-            rows = rows.any(1, keepdims=True)
+            rows = np.ones((len(rows), 1), bool)
         taps = rows[:, None, :, None] & self.window.columns.live()[None, :, None, :]
         return taps.reshape(self.window.pixels, -1).repeat(self.groups, 1)
 
@@ -69,7 +71,9 @@ class Walk:
     def _emitting(self) -> Array:
         """The iteration of each written beat: the buffer reads only when it has to."""
         rows, columns = self.window.rows, self.window.columns
-        y = rows.starts[:, None] + (np.arange(rows.kernel) if self.rows == 1 else rows.last[:, None] - 1)
+        y = rows.starts[:, None] + (
+            np.arange(rows.kernel) if self.rows == 1 else rows.last[:, None] - 1
+        )
         x = columns.starts[:, None] + np.arange(columns.kernel)
         pixel = y[:, None, :, None] * columns.size + x[None, :, None, :]
         needed = (pixel[..., None] * self.groups + np.arange(self.groups)).ravel()

@@ -1,18 +1,11 @@
-"""Follows a kernel from its top function, as synthesis would: inlining calls and unrolling loops.
-
-Index arithmetic is run on actual numbers. A counter of an unrolled loop is an array with an axis of
-its own, and whatever is only known at run time gets an arbitrary value, so two accesses meet only
-if they would on any input.
-"""
+"""Follows a kernel from its top, as synthesis would: inlining calls and unrolling loops."""
 
 from __future__ import annotations
 
-import operator
-import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,29 +15,11 @@ from emitter.linting import structure
 from emitter.linting.findings import Finding
 from emitter.linting.memories import Access, Memory
 from emitter.linting.syntax import LOOPS, Syntax
+from emitter.linting.values import ONE, OPERATORS, ZERO, Number, Place, Value
 from emitter.process import MAX_UNROLL
 
 _MOST_COPIES = 1 << 21
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.floordiv,
-    "%": operator.mod,
-    "<<": lambda a, b: a << (b & 31),
-    ">>": lambda a, b: a >> (b & 31),
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "&&": np.logical_and,
-    "||": np.logical_or,
-}
+_METHODS = (CursorKind.CXX_METHOD, CursorKind.CONVERSION_FUNCTION)
 _STREAM_USES = {
     **dict.fromkeys(("read", "read_nb", "operator>>"), "read"),
     **dict.fromkeys(("write", "write_nb", "operator<<"), "written"),
@@ -52,42 +27,6 @@ _STREAM_USES = {
 _MEMORY_TYPES = (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY, TypeKind.POINTER)
 
 
-@dataclass(frozen=True)
-class Number:
-    """A value in each unrolled copy; `known` if synthesis can compute it."""
-
-    values: Any
-    known: bool = False
-
-    @classmethod
-    def arbitrary(cls, name: str, *sources: Number) -> Number:
-        mixed = np.int64(zlib.crc32(name.encode()))
-        for source in sources:
-            mixed = (mixed * 1_000_003 + source.values) * 2_654_435_761 % 4_294_967_291
-        return cls(mixed % 1_000_003)
-
-    def apply(self, symbol: str, other: Number) -> Number:
-        values = _OPERATORS.get(symbol, lambda _, b: b)(self.values, other.values)
-        return Number(np.asarray(values, np.int64), self.known and other.known)
-
-
-_ONE, _ZERO = Number(np.int64(1), True), Number(np.int64(0), True)
-
-
-@dataclass(frozen=True)
-class Place:
-    """Part of a memory: the indices so far, and a pointer's offset into the next dimension."""
-
-    memory: Memory
-    indices: tuple[Number, ...] = ()
-    offset: Number = _ZERO
-
-    @property
-    def is_element(self) -> bool:
-        return bool(self.indices) and len(self.indices) >= len(self.memory.shape)
-
-
-Value = Number | Place
 Accesses = dict[Memory, list[Access]]
 
 
@@ -96,10 +35,12 @@ class Elaboration:
         self.findings: list[Finding] = []
         self._values: dict[Syntax, Value] = {}
         self._stack: list[Syntax] = []
-        self._returned: Value = _ZERO
+        self._returned: Value = ZERO
         self._accesses: Accesses | None = None  # of the pipeline that is being followed
         self._copies: tuple[int, ...] = ()  # the trip counts of the unrolled loops around here
-        self._regions: list[tuple[Syntax, dict[Any, list[Syntax]]]] = []  # a process, and its region's stream uses
+        self._regions: list[
+            tuple[Syntax, dict[Any, list[Syntax]]]
+        ] = []  # a process, and its region's stream uses
         for parameter in top.arguments:
             self._declare(parameter, None, is_port=True)
         with np.errstate(all="ignore"):
@@ -108,13 +49,22 @@ class Elaboration:
     def _declare(self, declaration: Syntax, value: Value | None, is_port: bool = False) -> None:
         variable = declaration.target or declaration
         self.findings += structure.check_variable(variable)
-        is_alias = variable.type.kind in (TypeKind.POINTER, TypeKind.LVALUEREFERENCE) or variable.kind == CursorKind.PARM_DECL
-        if isinstance(value, Place) and is_alias and (not value.is_element or variable.type.kind == TypeKind.LVALUEREFERENCE):
+        is_alias = (
+            variable.type.kind in (TypeKind.POINTER, TypeKind.LVALUEREFERENCE)
+            or variable.kind == CursorKind.PARM_DECL
+        )
+        if (
+            isinstance(value, Place)
+            and is_alias
+            and (not value.is_element or variable.type.kind == TypeKind.LVALUEREFERENCE)
+        ):
             self._values[variable] = value
         elif variable.type.kind in _MEMORY_TYPES or "hls::stream" in variable.type.spelling:
             self._values[variable] = Place(Memory(variable, is_port))
         else:
-            self._values[variable] = self._number(value) if value else Number.arbitrary(variable.name)
+            self._values[variable] = (
+                self._number(value) if value else Number.arbitrary(variable.name)
+            )
 
     def _number(self, value: Value, writes: bool = False) -> Number:
         """Touch an element of a memory, or pass a number through."""
@@ -138,7 +88,11 @@ class Elaboration:
         elif kind in LOOPS:
             self._loop(node)
         elif kind == CursorKind.VAR_DECL:
-            initialiser = node.children[-1] if node.children and node.type.kind != TypeKind.CONSTANTARRAY else None
+            initialiser = (
+                node.children[-1]
+                if node.children and node.type.kind != TypeKind.CONSTANTARRAY
+                else None
+            )
             self._declare(node, self._visit(initialiser) if initialiser else None)
         elif kind == CursorKind.IF_STMT:
             self._branch(*node.children[:3])
@@ -149,7 +103,7 @@ class Elaboration:
         elif kind.is_statement():
             for child in node.children:
                 self._visit(child)
-        return _ZERO
+        return ZERO
 
     def _expression(self, node: Syntax) -> Value:
         kind = node.kind
@@ -162,25 +116,35 @@ class Elaboration:
             base, index = self._visit(node.children[0]), self._read(node.children[1])
             if isinstance(base, Number):
                 return Number.arbitrary("element", base, index)
-            return base if base.is_element else Place(base.memory, (*base.indices, base.offset.apply("+", index)))
-        if kind in (CursorKind.BINARY_OPERATOR, CursorKind.COMPOUND_ASSIGNMENT_OPERATOR, CursorKind.UNARY_OPERATOR):
+            return (
+                base
+                if base.is_element
+                else Place(base.memory, (*base.indices, base.offset.apply("+", index)))
+            )
+        if kind in (
+            CursorKind.BINARY_OPERATOR,
+            CursorKind.COMPOUND_ASSIGNMENT_OPERATOR,
+            CursorKind.UNARY_OPERATOR,
+        ):
             return self._operator(node.operator, *node.children)
         if kind == CursorKind.CONDITIONAL_OPERATOR:
             return self._branch(*node.children)
         if kind == CursorKind.CALL_EXPR:
             return self._call(node)
         if kind == CursorKind.LAMBDA_EXPR:
-            return _ZERO
+            return ZERO
         values = [self._visit(child) for child in node.children]
         if kind == CursorKind.INIT_LIST_EXPR and node.type.kind == TypeKind.RECORD:
             for field, value in zip(node.type.get_fields(), values, strict=False):
                 if isinstance(value, Place) and not value.is_element:
-                    self._values[node.declared(field)] = value
-        return values[-1] if len(values) == 1 else Number.arbitrary("list", *map(self._number, values))
+                    self._values[node.program.declaration(field)] = value
+        return (
+            values[-1] if len(values) == 1 else Number.arbitrary("list", *map(self._number, values))
+        )
 
     def _variable(self, node: Syntax, variable: Syntax) -> Value:
         if node.kind == CursorKind.MEMBER_REF_EXPR:
-            owner = self._visit(node.children[0]) if node.children else _ZERO
+            owner = self._visit(node.children[0]) if node.children else ZERO
             if isinstance(owner, Place):
                 return owner
             return self._values.get(variable) or Number.arbitrary(node.name, owner)
@@ -191,20 +155,28 @@ class Elaboration:
     def _operator(self, symbol: str, left: Syntax, right: Syntax | None = None) -> Value:
         first = self._visit(left)
         if symbol in ("++", "--"):
-            return self._assign(left, first, self._number(first).apply(symbol[0], _ONE))
+            return self._assign(left, first, self._number(first).apply(symbol[0], ONE))
         if right is None:
             if isinstance(first, Place) and symbol == "*" and not first.is_element:
                 return Place(first.memory, (*first.indices, first.offset))
             if isinstance(first, Place) and symbol == "&":
-                return Place(first.memory, first.indices[:-1], first.indices[-1]) if first.indices else first
+                return (
+                    Place(first.memory, first.indices[:-1], first.indices[-1])
+                    if first.indices
+                    else first
+                )
             value = self._number(first)
-            return value.apply("==", _ZERO) if symbol == "!" else _ZERO.apply("-" if symbol in "-~" else "+", value)
+            return (
+                value.apply("==", ZERO)
+                if symbol == "!"
+                else ZERO.apply("-" if symbol in "-~" else "+", value)
+            )
         second = self._read(right)
         if symbol == "=":
             return self._assign(left, first, second)
         if isinstance(first, Place) and not first.is_element and symbol in "+-":
             return replace(first, offset=first.offset.apply(symbol, second))
-        if symbol in _OPERATORS or symbol == ",":
+        if symbol in OPERATORS or symbol == ",":
             return self._number(first).apply(symbol, second)
         return self._assign(left, first, self._number(first).apply(symbol[:-1], second))
 
@@ -220,13 +192,15 @@ class Elaboration:
         test, outer = self._read(condition), self._accesses
         if test.known and np.size(test.values) == 1:
             taken = sides[:1] if test.values else sides[1:]
-            return self._visit(taken[0]) if taken else _ZERO
+            return self._visit(taken[0]) if taken else ZERO
         busiest: Accesses = {}
         values, before = [], dict(self._values) if self._accesses is not None else {}
         for side in sides:
             self._accesses = None if outer is None else {}
             value = self._visit(side)
-            values.append(value if isinstance(value, Place) and not value.is_element else self._number(value))
+            values.append(
+                value if isinstance(value, Place) and not value.is_element else self._number(value)
+            )
             for memory, accesses in (self._accesses or {}).items():
                 busiest[memory] = max(busiest.get(memory, []), accesses, key=len)
         self._accesses = outer
@@ -238,17 +212,27 @@ class Elaboration:
         first, second = values[0], values[-1]
         if isinstance(first, Place) or isinstance(second, Place):
             return first
-        return Number(np.where(test.values, first.values, second.values), test.known and first.known and second.known)
+        return Number(
+            np.where(test.values, first.values, second.values),
+            test.known and first.known and second.known,
+        )
 
     def _call(self, node: Syntax) -> Value:
         callee, operands = node.target, node.arguments
-        is_method = callee is not None and callee.kind in (CursorKind.CXX_METHOD, CursorKind.CONVERSION_FUNCTION)
-        if is_method and node.children and node.children[0].kind == CursorKind.MEMBER_REF_EXPR and len(operands) <= len(callee.arguments):  # type: ignore[union-attr]
+        is_method = callee is not None and callee.kind in _METHODS
+        # A method's object comes first. An overloaded operator already has it there.
+        is_dotted = bool(node.children) and node.children[0].kind == CursorKind.MEMBER_REF_EXPR
+        if callee and is_method and is_dotted and len(operands) <= len(callee.arguments):
             operands = [*node.children[0].children[:1], *operands]
         symbol = node.name.removeprefix("operator")
         has_body = callee is not None and callee.body is not None
         is_stream = bool(operands) and structure.is_stream(operands[0].type)
-        if not has_body and not is_stream and symbol.rstrip("=") in (*_OPERATORS, "", "!", "++", "--") and operands:
+        if (
+            not has_body
+            and not is_stream
+            and symbol.rstrip("=") in (*OPERATORS, "", "!", "++", "--")
+            and operands
+        ):
             return self._operator(symbol, *operands[: 1 if symbol in ("++", "--") else 2])
         values = [self._visit(operand) for operand in operands]
         if callee is not None and has_body:
@@ -258,17 +242,28 @@ class Elaboration:
             return self._enter(callee, node)
         if is_stream and node.name in _STREAM_USES and isinstance(stream := values[0], Place):
             for process, uses in self._regions:
-                key = (stream.memory, *(str(i.values) for i in stream.indices), _STREAM_USES[node.name])
+                key = (
+                    stream.memory,
+                    *(str(i.values) for i in stream.indices),
+                    _STREAM_USES[node.name],
+                )
                 uses[key] += [process] * (process not in uses[key])
             values = values[1:]
         numbers = [self._number(value) for value in values]
-        converts = callee is None or callee.kind in (CursorKind.CONSTRUCTOR, CursorKind.CONVERSION_FUNCTION)
-        return numbers[0] if converts and len(numbers) == 1 else Number.arbitrary(node.name, *numbers)
+        converts = callee is None or callee.kind in (
+            CursorKind.CONSTRUCTOR,
+            CursorKind.CONVERSION_FUNCTION,
+        )
+        return (
+            numbers[0] if converts and len(numbers) == 1 else Number.arbitrary(node.name, *numbers)
+        )
 
     def _enter(self, function: Syntax, call: Syntax | None = None) -> Value:
         if function in self._stack or function.body is None:
-            self.findings.append((call or function).finding("recursion", f"{function.name} calls itself"))
-            return _ZERO
+            self.findings.append(
+                (call or function).finding("recursion", f"{function.name} calls itself")
+            )
+            return ZERO
         self._stack.append(function)
         self._returned = Number.arbitrary(function.name)
         with self._pipeline(function.body):
@@ -288,15 +283,28 @@ class Elaboration:
         pragma = node.pragma
         subject = node.operands.get("variable") or node.operands.get("port")
         if pragma and pragma.name == "interface" and len(self._stack) > 1:
-            self.findings.append(node.finding("pragma-scope", "an interface pragma is ignored below the top function"))
-        if not pragma or not subject or not isinstance(place := self._visit(subject), Place) or place.indices:
+            self.findings.append(
+                node.finding(
+                    "pragma-scope", "an interface pragma is ignored below the top function"
+                )
+            )
+        if (
+            not pragma
+            or not subject
+            or not isinstance(place := self._visit(subject), Place)
+            or place.indices
+        ):
             return
         if pragma.is_on("array_partition") or pragma.is_on("array_reshape"):
             factor, dimension = self._setting(node, "factor", 1), self._setting(node, "dim", 1)
-            self.findings += place.memory.split(node, pragma.name, pragma.options.get("type", "complete"), factor, dimension)
+            self.findings += place.memory.split(
+                node, pragma.name, pragma.options.get("type", "complete"), factor, dimension
+            )
         elif pragma.name == "bind_storage":
             place.memory.storage = pragma.options.get("type", "")
-        elif pragma.name == "interface" and (pragma.options.get("mode") == "m_axi" or "storage_type" in pragma.options):
+        elif pragma.name == "interface" and (
+            pragma.options.get("mode") == "m_axi" or "storage_type" in pragma.options
+        ):
             place.memory.storage = pragma.options.get("storage_type", "m_axi").lower()
 
     @contextmanager
@@ -313,7 +321,10 @@ class Elaboration:
         for memory, own in accesses.items():
             cycles, count = memory.pressure(own)
             if cycles > interval:
-                message = f"{count} accesses to one bank of {memory.variable.name} take {cycles} cycles, but II is {interval}"
+                message = (
+                    f"{count} accesses to one bank of {memory.variable.name} "
+                    f"take {cycles} cycles, but II is {interval}"
+                )
                 self.findings.append(directive.finding("memory-ports", message))
 
     def _trips(self, loop: Syntax) -> tuple[Syntax | None, list[Any] | None]:
@@ -322,8 +333,13 @@ class Elaboration:
             return None, None
         start, condition, step, body = loop.children
         self._visit(start)
-        first = (start.children or [start])[0] if start.kind != CursorKind.CALL_EXPR else start.arguments[0]
-        counter, values = first.target, []
+        first = (
+            (start.children or [start])[0]
+            if start.kind != CursorKind.CALL_EXPR
+            else start.arguments[0]
+        )
+        counter = first.target
+        values: list[Any] = []
         if self._accesses is None and not body.directive("unroll"):
             return counter, None
         while counter and (test := self._read(condition)).known and len(values) <= MAX_UNROLL:
@@ -336,7 +352,9 @@ class Elaboration:
     def _loop(self, loop: Syntax) -> None:
         body = loop.children[0 if loop.kind == CursorKind.DO_STMT else -1]
         if body.pragma:
-            self.findings.append(body.finding("pragma-scope", "a loop's pragma belongs inside its braces"))
+            self.findings.append(
+                body.finding("pragma-scope", "a loop's pragma belongs inside its braces")
+            )
         if body.directive("dataflow"):
             self.findings += structure.check_dataflow_loop(loop)
         (counter, trips), unroll, outer = self._trips(loop), body.directive("unroll"), self._copies
@@ -345,16 +363,23 @@ class Elaboration:
         is_range = loop.kind == CursorKind.CXX_FOR_RANGE_STMT
         if is_unrolled and trips is None and not is_range:
             where = "inside a pipeline" if self._accesses is not None else "that is to be unrolled"
-            self.findings.append(loop.finding("unbounded-loop", f"a loop {where} needs constant bounds"))
+            self.findings.append(
+                loop.finding("unbounded-loop", f"a loop {where} needs constant bounds")
+            )
         copies = len(trips or ()) if is_unrolled else min(factor, len(trips)) if trips else factor
         if copies > MAX_UNROLL or copies * np.prod(outer) > _MOST_COPIES:
-            self.findings.append(loop.finding("limit", f"the loop unrolls past the limit of {MAX_UNROLL} copies"))
+            self.findings.append(
+                loop.finding("limit", f"the loop unrolls past the limit of {MAX_UNROLL} copies")
+            )
             copies = 0
         if counter:
             value = Number.arbitrary(f"{counter.name}{len(self._stack)}")
             if copies:
                 axis = (-1, *[1] * len(outer))
-                steps = np.reshape(trips if is_unrolled else value.values * factor + np.arange(copies), axis)
+                steps = np.reshape(
+                    (trips or []) if is_unrolled else value.values * factor + np.arange(copies),
+                    axis,
+                )
                 value, self._copies = Number(steps, is_unrolled), (*outer, copies)
             self._values[counter] = value
         if not is_unrolled:

@@ -32,9 +32,10 @@ _SYNTAX = {
     "expression_balance": "off",
     "function_instantiate": "variable=",
     "inline": "off recursive",
-    "interface": f"mode={_MODES} port= name= bundle= depth= offset= latency= clock= channel= register "
-    "register_mode=forward|reverse|both|off max_widen_bitwidth= num_read_outstanding= interrupt= "
-    "num_write_outstanding= max_read_burst_length= max_write_burst_length= storage_type= storage_impl=",
+    "interface": f"mode={_MODES} port= name= bundle= depth= offset= latency= clock= channel= "
+    "register register_mode=forward|reverse|both|off max_widen_bitwidth= interrupt= "
+    "num_read_outstanding= num_write_outstanding= max_read_burst_length= max_write_burst_length= "
+    "storage_type= storage_impl=",
     "latency": "min= max=",
     "loop_flatten": "off",
     "loop_merge": "force",
@@ -50,11 +51,17 @@ _SYNTAX = {
     "unroll": "factor= skip_exit_check off",
 }
 _GRAMMAR = {
-    name: {key: values.split("|") if values else [] for key, _, values in (o.partition("=") for o in text.split())}
+    name: {
+        key: values.split("|") if values else []
+        for key, _, values in (o.partition("=") for o in text.split())
+    }
     for name, text in _SYNTAX.items()
 }
 _REQUIRED = {
-    **dict.fromkeys(("aggregate", "array_partition", "array_reshape", "disaggregate", "stable", "stream"), ("variable",)),
+    **dict.fromkeys(
+        ("aggregate", "array_partition", "array_reshape", "disaggregate", "stable", "stream"),
+        ("variable",),
+    ),
     "bind_op": ("variable", "op"),
     "bind_storage": ("variable", "type"),
     "interface": ("port",),
@@ -75,7 +82,10 @@ _DEPRECATED = {
 _NAMES = ("variable", "port")
 _CONSTANTS = ("ii", "factor", "dim", "depth", "distance", "latency", "limit", "min", "max", "avg")
 
-LINE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+HLS\b((?:.*\\\r?\n)*.*?)(?=[ \t]*(?://.*|/\*.*)?\r?$)", re.MULTILINE | re.IGNORECASE)
+LINE = re.compile(
+    r"^[ \t]*#[ \t]*pragma[ \t]+HLS\b((?:.*\\\r?\n)*.*?)(?=[ \t]*(?://.*|/\*.*)?\r?$)",
+    re.MULTILINE | re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -91,27 +101,53 @@ class Pragma:
         name, *words = re.sub(r"\s*=\s*", "=", text.replace("\\\n", " ")).split() or [""]
         name = name.lower()
         if name in _DEPRECATED:
-            return cls(name, {}, (("deprecated-pragma", f"pragma {name} is deprecated: {_DEPRECATED[name]}"),))
+            return cls(
+                name,
+                {},
+                (("deprecated-pragma", f"pragma {name} is deprecated: {_DEPRECATED[name]}"),),
+            )
         if name not in _GRAMMAR:
-            return cls(name, {}, (("unknown-pragma", f"unknown pragma {name!r}{_guess(name, _GRAMMAR)}"),))
+            return cls(
+                name, {}, (("unknown-pragma", f"unknown pragma {name!r}{_guess(name, _GRAMMAR)}"),)
+            )
         grammar, options, faults = _GRAMMAR[name], {}, []
         for word in words:
             key, _, value = word.partition("=")
             key = key.lower()
-            old = next((f"{name} {w}" for w in (key, value.lower() * (key == "mode")) if f"{name} {w}" in _DEPRECATED), None)
+            old = next(
+                (
+                    f"{name} {w}"
+                    for w in (key, value.lower() * (key == "mode"))
+                    if f"{name} {w}" in _DEPRECATED
+                ),
+                None,
+            )
             if key not in grammar and not value:
-                key, value = next(((k, key) for k, choices in grammar.items() if key in choices), (key, ""))
+                key, value = next(
+                    ((k, key) for k, choices in grammar.items() if key in choices), (key, "")
+                )
             if old:
                 faults.append(("deprecated-pragma", f"{old} is deprecated: {_DEPRECATED[old]}"))
             elif key not in grammar:
-                faults.append(("unknown-pragma", f"{name} has no option {key!r}{_guess(key, grammar)}"))
+                faults.append(
+                    ("unknown-pragma", f"{name} has no option {key!r}{_guess(key, grammar)}")
+                )
             elif grammar[key] and value.lower() not in grammar[key]:
-                faults.append(("unknown-pragma", f"{name} {key} cannot be {value!r}{_guess(value, grammar[key])}"))
+                faults.append(
+                    (
+                        "unknown-pragma",
+                        f"{name} {key} cannot be {value!r}{_guess(value, grammar[key])}",
+                    )
+                )
             elif not value and f"{key}=" in _SYNTAX[name].split():
                 faults.append(("unknown-pragma", f"{name} {key} needs a value"))
             else:
                 options[key] = value.lower() if grammar[key] else value
-        return cls(name, options, tuple(faults or (("pragma-conflict", text) for text in _conflicts(name, options))))
+        return cls(
+            name,
+            options,
+            tuple(faults or (("pragma-conflict", text) for text in _conflicts(name, options))),
+        )
 
     @property
     def expressions(self) -> dict[str, str]:
@@ -122,16 +158,28 @@ class Pragma:
         return self.name == name and self.options.get("off", "false").lower() == "false"
 
 
-def _guess(word: str, known: list[str] | dict[str, list[str]] | dict[str, dict[str, list[str]]]) -> str:
-    return "".join(f"; did you mean {match}?" for match in get_close_matches(word.lower(), known, 1))
+def _guess(
+    word: str, known: list[str] | dict[str, list[str]] | dict[str, dict[str, list[str]]]
+) -> str:
+    return "".join(
+        f"; did you mean {match}?" for match in get_close_matches(word.lower(), known, 1)
+    )
 
 
 def _conflicts(name: str, options: dict[str, str]) -> Iterator[str]:
     yield from (f"{name} needs {key}=" for key in _REQUIRED.get(name, ()) if key not in options)
     kind = options.get("type", "")
-    if name == "pipeline" and "style" in options and ("off" in options or ("rewind" in options and options["style"] != "stp")):
+    if (
+        name == "pipeline"
+        and "style" in options
+        and ("off" in options or ("rewind" in options and options["style"] != "stp"))
+    ):
         yield f"pipeline style={options['style']} conflicts with off and rewind"
-    if name in ("array_partition", "array_reshape") and kind in ("block", "cyclic") and "factor" not in options:
+    if (
+        name in ("array_partition", "array_reshape")
+        and kind in ("block", "cyclic")
+        and "factor" not in options
+    ):
         yield f"{name} type={kind} needs factor="
     if name == "bind_storage" and kind.startswith("rom") and options.get("impl") in ("uram", "srl"):
         yield f"{kind} cannot be built from {options['impl']}"

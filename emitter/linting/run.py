@@ -19,7 +19,14 @@ def lint_sources(root: Path, sources: Sequence[Path], top: str) -> list[Finding]
     if program.compiles:
         function = next(program.functions(top), None)
         if function is None:
-            findings.append(Finding(str(sources[0].resolve().relative_to(program.root)), 1, "compile", f"the top function {top} is not defined"))
+            findings.append(
+                Finding(
+                    str(sources[0].resolve().relative_to(program.root)),
+                    1,
+                    "compile",
+                    f"the top function {top} is not defined",
+                )
+            )
         else:
             findings += Elaboration(function).findings
     return sorted(set(findings))

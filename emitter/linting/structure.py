@@ -11,7 +11,16 @@ from emitter.linting.findings import Finding
 from emitter.linting.syntax import Syntax
 from emitter.process import MAX_BEAT_BITS, MAX_PORT_BITS
 
-_ALLOCATORS = {"malloc", "calloc", "realloc", "free", "aligned_alloc", "alloca", "make_unique", "make_shared"}
+_ALLOCATORS = {
+    "malloc",
+    "calloc",
+    "realloc",
+    "free",
+    "aligned_alloc",
+    "alloca",
+    "make_unique",
+    "make_shared",
+}
 _HEAP_TYPES = re.compile(
     r"\bstd::(?:\w+::)?(vector|deque|list|forward_list|basic_string|(unordered_)?(multi)?(map|set)|function|(unique|shared)_ptr)\b"
 )
@@ -42,16 +51,29 @@ def bit_width(kind: Type) -> int:
 def check_variable(variable: Syntax) -> Iterator[Finding]:
     kind = variable.type
     if _HEAP_TYPES.search(kind.spelling):
-        yield variable.finding("heap", f"{variable.name} is a standard container, which uses the heap")
+        yield variable.finding(
+            "heap", f"{variable.name} is a standard container, which uses the heap"
+        )
     inner = kind
     while inner.kind == TypeKind.CONSTANTARRAY:
         inner = inner.element_type
     if inner.kind == TypeKind.VARIABLEARRAY:
         yield variable.finding("variable-array", f"the length of {variable.name} is not a constant")
-    if (width := max(map(int, _AP_WIDTH.findall(kind.spelling)), default=0)) > MAX_BEAT_BITS:
-        yield variable.finding("limit", f"{variable.name} has {width} bits; ap_int stops at {MAX_PORT_BITS}, or {MAX_BEAT_BITS} with AP_INT_MAX_W")
-    elif is_stream(inner) and (width := bit_width(inner.get_template_argument_type(0))) > MAX_BEAT_BITS:
-        yield variable.finding("limit", f"stream {variable.name} is {width} bits wide; the limit is {MAX_BEAT_BITS}")
+    if (
+        width := max(map(int, _AP_WIDTH.findall(kind.spelling)), default=0)
+    ) > variable.program.widest_integer:
+        yield variable.finding(
+            "limit",
+            f"{variable.name} has {width} bits; ap_int stops at {MAX_PORT_BITS}, "
+            f"or {MAX_BEAT_BITS} with AP_INT_MAX_W",
+        )
+    elif (
+        is_stream(inner)
+        and (width := bit_width(inner.get_template_argument_type(0))) > MAX_BEAT_BITS
+    ):
+        yield variable.finding(
+            "limit", f"stream {variable.name} is {width} bits wide; the limit is {MAX_BEAT_BITS}"
+        )
 
 
 def check_expression(node: Syntax) -> Iterator[Finding]:
@@ -61,14 +83,20 @@ def check_expression(node: Syntax) -> Iterator[Finding]:
         if node.name in _ALLOCATORS and not callee.is_own:
             yield node.finding("heap", f"{node.name} uses the heap")
         elif callee.kind in (CursorKind.VAR_DECL, CursorKind.PARM_DECL, CursorKind.FIELD_DECL):
-            yield node.finding("unsynthesisable", f"{node.name} is called through a function pointer")
+            yield node.finding(
+                "unsynthesisable", f"{node.name} is called through a function pointer"
+            )
         elif callee.kind == CursorKind.CXX_METHOD and callee.cursor.is_virtual_method():
             yield node.finding("unsynthesisable", f"{node.name} is a virtual function")
 
 
 def _is_plain(argument: Syntax) -> bool:
     """A variable or a constant, perhaps copied or with its address taken."""
-    is_copy = argument.kind == CursorKind.CALL_EXPR and argument.target and argument.target.kind == CursorKind.CONSTRUCTOR
+    is_copy = (
+        argument.kind == CursorKind.CALL_EXPR
+        and argument.target
+        and argument.target.kind == CursorKind.CONSTRUCTOR
+    )
     if is_copy or (argument.kind == CursorKind.UNARY_OPERATOR and argument.operator in "&*"):
         return all(map(_is_plain, argument.children))
     return argument.kind in _ARGUMENTS or argument.constant is not None
@@ -81,7 +109,12 @@ def _has_initialiser(variable: Syntax) -> bool:
         return False
     # The children of a plain declaration are array lengths, or a constructor without arguments.
     last = variable.children[-1] if variable.children else None
-    if last and last.kind == CursorKind.CALL_EXPR and last.target and last.target.kind == CursorKind.CONSTRUCTOR:
+    if (
+        last
+        and last.kind == CursorKind.CALL_EXPR
+        and last.target
+        and last.target.kind == CursorKind.CONSTRUCTOR
+    ):
         return bool(last.arguments)
     return any(token.spelling in "={" for token in variable.cursor.get_tokens())
 
@@ -93,25 +126,47 @@ def check_dataflow(region: Syntax) -> Iterator[Finding]:
         if statement.kind == CursorKind.DECL_STMT:
             for variable in statement.children:
                 if variable.kind == CursorKind.VAR_DECL and _has_initialiser(variable):
-                    yield variable.finding("dataflow", f"{variable.name} has an initialiser in a dataflow region")
-        elif statement.kind == CursorKind.CALL_EXPR and statement.target and statement.target.kind == CursorKind.FUNCTION_DECL:
+                    yield variable.finding(
+                        "dataflow", f"{variable.name} has an initialiser in a dataflow region"
+                    )
+        elif (
+            statement.kind == CursorKind.CALL_EXPR
+            and statement.target
+            and statement.target.kind == CursorKind.FUNCTION_DECL
+        ):
             if statement.type.kind != TypeKind.VOID:
-                yield statement.finding("dataflow", f"{statement.name} returns a value in a dataflow region")
+                yield statement.finding(
+                    "dataflow", f"{statement.name} returns a value in a dataflow region"
+                )
             if not all(map(_is_plain, statement.arguments)):
-                yield statement.finding("dataflow", f"an argument of {statement.name} is an expression")
+                yield statement.finding(
+                    "dataflow", f"an argument of {statement.name} is an expression"
+                )
         elif statement.kind != CursorKind.RETURN_STMT or statement.children:
-            yield statement.finding("dataflow", "a dataflow region may hold only declarations and calls")
+            yield statement.finding(
+                "dataflow", "a dataflow region may hold only declarations and calls"
+            )
 
 
 def check_dataflow_loop(loop: Syntax) -> Iterator[Finding]:
     """One counter, declared in the header, from 0 in steps of 1 to a constant or an argument."""
     if loop.kind == CursorKind.FOR_STMT and len(loop.children) == 4:
         start, condition, step, _ = loop.children
-        from_zero = start.kind == CursorKind.DECL_STMT and [v.constant for v in start.children] == [0]
+        from_zero = start.kind == CursorKind.DECL_STMT and [v.constant for v in start.children] == [
+            0
+        ]
         by_one = step.kind == CursorKind.UNARY_OPERATOR and step.operator == "++"
-        by_one |= step.kind == CursorKind.COMPOUND_ASSIGNMENT_OPERATOR and step.children[1].constant == 1
+        by_one |= (
+            step.kind == CursorKind.COMPOUND_ASSIGNMENT_OPERATOR and step.children[1].constant == 1
+        )
         bound = condition.children[-1] if condition.children else condition
-        is_argument = bound.kind == CursorKind.DECL_REF_EXPR and bound.target and bound.target.kind == CursorKind.PARM_DECL
+        is_argument = (
+            bound.kind == CursorKind.DECL_REF_EXPR
+            and bound.target
+            and bound.target.kind == CursorKind.PARM_DECL
+        )
         if from_zero and by_one and (bound.constant is not None or is_argument):
             return
-    yield loop.finding("dataflow", "a dataflow loop must count from 0 by 1, to a constant or an argument")
+    yield loop.finding(
+        "dataflow", "a dataflow loop must count from 0 by 1, to a constant or an argument"
+    )

@@ -19,6 +19,7 @@ from clang.cindex import CursorKind
 
 from emitter.linting.findings import Finding
 from emitter.linting.pragmas import LINE, Pragma
+from emitter.process import MAX_BEAT_BITS, MAX_PORT_BITS
 from emitter.project import toolchain
 
 SUFFIXES = (".c", ".cc", ".cpp", ".h", ".hpp")
@@ -26,8 +27,17 @@ _MARKER = "hls_pragma_marker"
 _PRELUDE = "hls_pragma_marker.h"
 _INTEGER_RESULT = 1
 _TRANSPARENT = (CursorKind.UNEXPOSED_EXPR, CursorKind.PAREN_EXPR, CursorKind.LABEL_STMT)
-_ASSIGNING = (CursorKind.BINARY_OPERATOR, CursorKind.COMPOUND_ASSIGNMENT_OPERATOR, CursorKind.UNARY_OPERATOR)
-LOOPS = (CursorKind.FOR_STMT, CursorKind.WHILE_STMT, CursorKind.DO_STMT, CursorKind.CXX_FOR_RANGE_STMT)
+_ASSIGNING = (
+    CursorKind.BINARY_OPERATOR,
+    CursorKind.COMPOUND_ASSIGNMENT_OPERATOR,
+    CursorKind.UNARY_OPERATOR,
+)
+LOOPS = (
+    CursorKind.FOR_STMT,
+    CursorKind.WHILE_STMT,
+    CursorKind.DO_STMT,
+    CursorKind.CXX_FOR_RANGE_STMT,
+)
 
 
 @cache
@@ -50,16 +60,16 @@ class Syntax:
     def __init__(self, cursor: cindex.Cursor, program: Program) -> None:
         while cursor.kind in _TRANSPARENT and len(inner := list(cursor.get_children())) == 1:
             cursor = inner[0]
-        self.cursor, self.kind, self._program = cursor, cursor.kind, program
+        self.cursor, self.kind, self.program = cursor, cursor.kind, program
 
     @cached_property
     def children(self) -> list[Syntax]:
         inner = (c for c in self.cursor.get_children() if not c.kind.is_reference())
-        return [Syntax(cursor, self._program) for cursor in inner]
+        return [Syntax(cursor, self.program) for cursor in inner]
 
     @cached_property
     def arguments(self) -> list[Syntax]:
-        return [Syntax(cursor, self._program) for cursor in self.cursor.get_arguments()]
+        return [Syntax(cursor, self.program) for cursor in self.cursor.get_arguments()]
 
     @cached_property
     def name(self) -> str:
@@ -73,45 +83,57 @@ class Syntax:
     def target(self) -> Syntax | None:
         """The declaration that this refers to."""
         referenced = self.cursor.referenced
-        return None if referenced is None else self._program.declaration(referenced)
+        return None if referenced is None else self.program.declaration(referenced)
 
     @cached_property
     def body(self) -> Syntax | None:
         """A function's body, if it is the project's own."""
         if not self.is_own:
             return None
-        return next((child for child in self.children if child.kind == CursorKind.COMPOUND_STMT), None)
+        return next(
+            (child for child in self.children if child.kind == CursorKind.COMPOUND_STMT), None
+        )
 
     @cached_property
     def is_own(self) -> bool:
         file = self.cursor.location.file
-        return file is not None and Path(file.name).is_relative_to(self._program.root)
+        return file is not None and Path(file.name).is_relative_to(self.program.root)
 
     @cached_property
     def constant(self) -> int | None:
         result = _native("Cursor_Evaluate", ctypes.c_void_p)(self.cursor)
         if not result:
             return None
-        is_integer = _native("EvalResult_getKind", ctypes.c_int, ctypes.c_void_p)(result) == _INTEGER_RESULT
-        value = _native("EvalResult_getAsLongLong", ctypes.c_longlong, ctypes.c_void_p)(result) if is_integer else None
+        is_integer = (
+            _native("EvalResult_getKind", ctypes.c_int, ctypes.c_void_p)(result) == _INTEGER_RESULT
+        )
+        value = (
+            _native("EvalResult_getAsLongLong", ctypes.c_longlong, ctypes.c_void_p)(result)
+            if is_integer
+            else None
+        )
         _native("EvalResult_dispose", None, ctypes.c_void_p)(result)
         return value
 
     @cached_property
     def operator(self) -> str:
         arity = "Unary" if self.kind == CursorKind.UNARY_OPERATOR else "Binary"
-        return _operator_spelling(arity, _native(f"getCursor{arity}OperatorKind", ctypes.c_int)(self.cursor))
+        return _operator_spelling(
+            arity, _native(f"getCursor{arity}OperatorKind", ctypes.c_int)(self.cursor)
+        )
 
     @cached_property
     def pragma(self) -> Pragma | None:
         if self.kind != CursorKind.CALL_EXPR or self.name != _MARKER:
             return None
-        return self._program.pragmas[self.arguments[0].constant or 0]
+        return self.program.pragmas[self.arguments[0].constant or 0]
 
     @property
     def operands(self) -> dict[str, Syntax]:
         """A pragma's variable and constants, by option."""
-        return dict(zip(self.pragma.expressions if self.pragma else (), self.arguments[1:], strict=False))
+        return dict(
+            zip(self.pragma.expressions if self.pragma else (), self.arguments[1:], strict=False)
+        )
 
     @cached_property
     def assigned(self) -> set[Syntax]:
@@ -121,15 +143,14 @@ class Syntax:
             found.update(filter(None, [self.children[0].target]))
         return found
 
-    def declared(self, cursor: cindex.Cursor) -> Syntax:
-        return self._program.declaration(cursor)
-
     def directive(self, name: str) -> Syntax | None:
         """The pragma of that name among this block's own statements."""
-        return next((child for child in self.children if child.pragma and child.pragma.is_on(name)), None)
+        return next(
+            (child for child in self.children if child.pragma and child.pragma.is_on(name)), None
+        )
 
     def finding(self, rule: str, message: str) -> Finding:
-        return self._program.finding(self.cursor.location, rule, message)
+        return self.program.finding(self.cursor.location, rule, message)
 
 
 @cache
@@ -145,17 +166,36 @@ class Program:
 
     def __init__(self, root: Path, sources: Sequence[Path]) -> None:
         self.root = root.resolve()
+        self.widest_integer = MAX_PORT_BITS
         self.pragmas: list[Pragma] = []
         self.findings: list[Finding] = []
         self._declarations: dict[int, list[Syntax]] = {}
         self._pragma_lines: set[tuple[str, int]] = set()
-        rewritten = [(str(path), text) for path in sorted(self.root.rglob("*")) if (text := self._rewrite(path))]
-        prelude = (str(self.root / _PRELUDE), f"template <class... T> constexpr void {_MARKER}(const T &...) {{}}")
+        rewritten = [
+            (str(path), text)
+            for path in sorted(self.root.rglob("*"))
+            if (text := self._rewrite(path))
+        ]
+        prelude = (
+            str(self.root / _PRELUDE),
+            f"template <class... T> constexpr void {_MARKER}(const T &...) {{}}",
+        )
         folders = [Path(__file__).parent / "include", toolchain.ap_types(), *_system_includes()]
-        flags = ["-xc++", "-std=c++14", "-w", "-ferror-limit=0", "-nostdinc", "-include", prelude[0], f"-I{self.root}"]
+        flags = [
+            "-xc++",
+            "-std=c++14",
+            "-w",
+            "-ferror-limit=0",
+            "-nostdinc",
+            "-include",
+            prelude[0],
+            f"-I{self.root}",
+        ]
         flags += [f"-isystem{folder}" for folder in folders]
         index = cindex.Index.create()
-        self._units = [index.parse(str(path.resolve()), flags, [prelude, *rewritten]) for path in sources]
+        self._units = [
+            index.parse(str(path.resolve()), flags, [prelude, *rewritten]) for path in sources
+        ]
         self.compiles = True
         for unit in self._units:
             self._read_errors(unit)
@@ -164,6 +204,8 @@ class Program:
         if path.suffix not in SUFFIXES or not path.is_file():
             return None
         text = path.read_text("utf-8", "replace")
+        if raised := re.search(r"define\s+AP_INT_MAX_W\s+(\d+)", text):
+            self.widest_integer = min(int(raised[1]), MAX_BEAT_BITS)
 
         def marker(match: re.Match[str]) -> str:
             pragma, line = Pragma.parse(match[1]), text.count("\n", 0, match.start()) + 1
@@ -208,6 +250,12 @@ class Program:
         """The definitions of a function at file scope."""
         for unit in self._units:
             for cursor in unit.cursor.get_children():
-                for inner in cursor.get_children() if cursor.kind == CursorKind.LINKAGE_SPEC else [cursor]:
-                    if inner.kind == CursorKind.FUNCTION_DECL and inner.spelling == name and inner.is_definition():
+                for inner in (
+                    cursor.get_children() if cursor.kind == CursorKind.LINKAGE_SPEC else [cursor]
+                ):
+                    if (
+                        inner.kind == CursorKind.FUNCTION_DECL
+                        and inner.spelling == name
+                        and inner.is_definition()
+                    ):
                         yield self.declaration(inner)

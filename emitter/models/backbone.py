@@ -58,13 +58,22 @@ def train_backbone(
     network = ReActNet(arch, training[0].shape[-1], classes).to(device)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     binary = Descent(
-        "binary", recipe.epochs, recipe.rate, recipe.batch, 0.02, recipe.flip, recipe.shift, recipe.seed
+        "binary",
+        recipe.epochs,
+        recipe.rate,
+        recipe.batch,
+        0.02,
+        recipe.flip,
+        recipe.shift,
+        recipe.seed,
     )
 
     def fit(run: Descent, teacher: ReActNet | None = None) -> None:
         def report(epoch: int) -> None:
             score = accuracy(network, *validation)
-            log.info("%s epoch %d of %d: validation %.2f%%", run.name, epoch, run.epochs, 100 * score)
+            log.info(
+                "%s epoch %d of %d: validation %.2f%%", run.name, epoch, run.epochs, 100 * score
+            )
 
         descend(network, *training, run, checkpoints / f"{run.name}.pt", teacher, report)
 

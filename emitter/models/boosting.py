@@ -46,7 +46,9 @@ class Boosting:
         }
 
 
-def boost(values: Array, indices: Array, parameters: dict[str, Any], rounds: int) -> xgboost.Booster:
+def boost(
+    values: Array, indices: Array, parameters: dict[str, Any], rounds: int
+) -> xgboost.Booster:
     matrix = xgboost.QuantileDMatrix(values, indices)
     booster = xgboost.Booster(parameters, [matrix])
     for done in progress(range(rounds), "boosting"):
@@ -54,10 +56,13 @@ def boost(values: Array, indices: Array, parameters: dict[str, Any], rounds: int
     return booster
 
 
-def fit_trees(
-    features: Features, examples: Examples, boosting: Boosting, name: str
-) -> Model:
+def fit_trees(features: Features, examples: Examples, boosting: Boosting, name: str) -> Model:
     """XGBoost sees exactly the values that the kernel will, so their leaves are the same."""
     values = (feature_values(features, examples.x) * features.step).astype(np.float32)
-    booster = boost(values, examples.indices, boosting.parameters(len(values), len(examples.classes)), boosting.rounds)
+    booster = boost(
+        values,
+        examples.indices,
+        boosting.parameters(len(values), len(examples.classes)),
+        boosting.rounds,
+    )
     return replace(Saved.of(booster), named_classes=examples.classes).on(features, name)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -81,7 +82,7 @@ def _loss(scores: Tensor, labels: Tensor, taught: Tensor | None) -> Tensor:
 def _optimiser(network: nn.Module, run: Descent) -> torch.optim.Optimizer:
     """Adam, with decay on the latent binary weights alone: it keeps their signs free to flip."""
     latent = {id(m.weight) for m in network.modules() if isinstance(m, BinaryConv2d)}
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [p for p in network.parameters() if id(p) in latent]},
         {"params": [p for p in network.parameters() if id(p) not in latent], "weight_decay": 0.0},
     ]

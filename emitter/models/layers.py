@@ -128,7 +128,9 @@ class HalfBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1) -> None:
         super().__init__()
         if outputs % inputs:
-            raise EmitterError(f"a block's {outputs} outputs must be a multiple of its {inputs} inputs")
+            raise EmitterError(
+                f"a block's {outputs} outputs must be a multiple of its {inputs} inputs"
+            )
         self.copies = outputs // inputs
         self.rsign = RSign(inputs)
         self.conv = BinaryConv2d(inputs, outputs, kernel, stride, kernel // 2)

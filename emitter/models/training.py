@@ -48,16 +48,22 @@ def _architecture(arch: str, stem: int | None, blocks: Sequence[int | str] | Non
         chosen = replace(chosen, stem_channels=stem)
     if blocks:
         parts = [str(block).partition("/") for block in blocks]
-        if not all(channels.isdecimal() and stride in ("", "1", "2") for channels, _, stride in parts):
+        if not all(
+            channels.isdecimal() and stride in ("", "1", "2") for channels, _, stride in parts
+        ):
             raise EmitterError("write each block as its channels, with /2 after those that stride")
         chosen = replace(chosen, blocks=tuple((int(c), int(stride or 1)) for c, _, stride in parts))
     widths = [chosen.stem_channels, *(channels for channels, _ in chosen.blocks)]
     if len(chosen.blocks) > _MAX_BLOCKS or not all(1 <= width <= _MAX_CHANNELS for width in widths):
-        raise EmitterError(f"a network has at most {_MAX_BLOCKS} blocks, of 1 to {_MAX_CHANNELS} channels")
+        raise EmitterError(
+            f"a network has at most {_MAX_BLOCKS} blocks, of 1 to {_MAX_CHANNELS} channels"
+        )
     return chosen
 
 
-def _recipe(arch: str, side: int, epochs: int | None, teacher_epochs: int | None, flip: bool, seed: int) -> Recipe:
+def _recipe(
+    arch: str, side: int, epochs: int | None, teacher_epochs: int | None, flip: bool, seed: int
+) -> Recipe:
     usual = RECIPES[arch]
     epochs = usual.epochs if epochs is None else epochs
     if teacher_epochs is None:
@@ -65,14 +71,16 @@ def _recipe(arch: str, side: int, epochs: int | None, teacher_epochs: int | None
     if epochs < 1 or teacher_epochs < 0 or seed < 0:
         raise EmitterError("epochs must be at least 1, and teacher epochs and the seed at least 0")
     shift = min(usual.shift, side // _SHIFT_SHARE)
-    return replace(usual, epochs=epochs, teacher_epochs=teacher_epochs, flip=flip, shift=shift, seed=seed)
+    return replace(
+        usual, epochs=epochs, teacher_epochs=teacher_epochs, flip=flip, shift=shift, seed=seed
+    )
 
 
 def run_key(arch: Architecture, recipe: Recipe, training: Split) -> str:
     """Names a run's checkpoints, so that other data or settings never resume from them."""
     digest = hashlib.sha256(repr((arch, recipe, training[0].shape)).encode())
     for array in training:
-        digest.update(array)
+        digest.update(array.data)
     return digest.hexdigest()[:16]
 
 
@@ -111,20 +119,30 @@ def train(
     The linear head is kept too: `load(model, head="linear")`.
     """
     dataset, boosting = load_data(data), Boosting(rounds, depth, vector_leaves, seed)
-    images, examples, shape = as_images(dataset), Examples.of(dataset), _architecture(arch, stem, blocks)
+    images, examples, shape = (
+        as_images(dataset),
+        Examples.of(dataset),
+        _architecture(arch, stem, blocks),
+    )
     if len(images) < _LEAST_SAMPLES:
         raise EmitterError(f"training needs at least {_LEAST_SAMPLES} images, not {len(images)}")
     recipe = _recipe(arch, min(images.shape[1:3]), epochs, teacher_epochs, flip, seed)
     training, validation = split(images, examples.indices, seed)
     with ExitStack() as stack:
         stack.enter_context(ranks.joined())
-        folder = Path(checkpoints or stack.enter_context(tempfile.TemporaryDirectory())) / run_key(shape, recipe, training)
-        network = train_backbone(shape, training, validation, len(examples.classes), recipe, folder, find_device(device))
+        folder = Path(checkpoints or stack.enter_context(tempfile.TemporaryDirectory())) / run_key(
+            shape, recipe, training
+        )
+        network = train_backbone(
+            shape, training, validation, len(examples.classes), recipe, folder, find_device(device)
+        )
 
     log.info("quantising the backbone, and fitting the trees on its integer features")
     lowering = Network(network, Dataset(training[0]), None, 0, 1).lowering
     linear = lowering.classifier(TRAINED_PRECISION, f"{name}-linear", examples.classes)
-    model = fit_trees(backbone_of(linear), _head_examples(training, examples.classes, recipe), boosting, name)
+    model = fit_trees(
+        backbone_of(linear), _head_examples(training, examples.classes, recipe), boosting, name
+    )
     notes = {
         "data": dataset.name if ":" in dataset.name and "/" not in dataset.name else "",
         "architecture": asdict(shape),

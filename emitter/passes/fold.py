@@ -42,7 +42,9 @@ class Sum:
     def __add__(self, other: Sum | Array | float) -> Sum:
         if not isinstance(other, Sum):
             return Sum(self.terms, self.bias + other)
-        both = {op: self.terms.get(op, 0) + other.terms.get(op, 0) for op in self.terms | other.terms}
+        both = {
+            op: self.terms.get(op, 0) + other.terms.get(op, 0) for op in self.terms | other.terms
+        }
         # Terms cancel in a straight-through estimator, x + (sign(x) - x).
         left = {op: scale for op, scale in both.items() if np.any(scale)}
         return Sum(left or both, self.bias + other.bias)  # type: ignore[arg-type]
@@ -70,7 +72,7 @@ class Sum:
     def sign(self, name: str) -> Sum:
         op, scale, bias = self._single(name)
         if isinstance(op, real.Elementwise) and not bias.any() and _keeps_sign(op):
-            op, scale, bias = op.inputs[0], op.scale * scale, op.bias * scale
+            scale, bias, op = op.scale * scale, op.bias * scale, op.inputs[0]
         return Sum.of(real.Sign(name, (op,), scale, bias))
 
     def convolve(self, name: str, window: Window, weights: Array) -> Sum:
@@ -92,13 +94,17 @@ class Sum:
             return self
         op, scale, bias = self._single(name)
         if divisors is None:
-            commutes = (scale >= 0).all()
+            commutes = bool((scale >= 0).all())
         else:
-            commutes = all((a.last - a.first == d).all() for a, d in zip(axes, divisors, strict=True))
+            commutes = all(
+                (a.last - a.first == d).all() for a, d in zip(axes, divisors, strict=True)
+            )
         if not commutes:
             op, scale, bias = self.op(name), np.ones_like(scale), 0 * bias
         by_row, by_column = divisors or (np.ones(axis.outputs, np.int64) for axis in axes)
-        return Sum({real.Pool(name, (op,), window, divisors is None, by_row, by_column): scale}, bias)
+        return Sum(
+            {real.Pool(name, (op,), window, divisors is None, by_row, by_column): scale}, bias
+        )
 
     def concatenate(self, name: str, other: Sum) -> Sum:
         (a, a_scale, a_bias), (b, b_scale, b_bias) = self._single(name), other._single(name)

@@ -46,7 +46,9 @@ class Lowering:
 
     def _quantiser(self, precision: int) -> Quantiser:
         if not 2 <= precision <= _PRECISIONS[-1]:
-            raise EmitterError(f"precision must be from 2 to {_PRECISIONS[-1]} bits, not {precision}")
+            raise EmitterError(
+                f"precision must be from 2 to {_PRECISIONS[-1]} bits, not {precision}"
+            )
         return Quantiser(self.real, self._source, self._peaks, precision)
 
     def features(self, precision: int, output_precision: int | None = None) -> Features:
@@ -57,13 +59,19 @@ class Lowering:
     def classifier(self, precision: int, name: str, classes: tuple[Any, ...]) -> Model:
         """The graph's output as class scores. What its last dense layer reads is the backbone."""
         quantiser, backbone = self._quantiser(precision), None
-        dense = [op for op in graph.ordered(self.real) if isinstance(op, real.Conv) and op.inputs[0].shape[:2] == (1, 1)]
+        dense = [
+            op
+            for op in graph.ordered(self.real)
+            if isinstance(op, real.Conv) and op.inputs[0].shape[:2] == (1, 1)
+        ]
         if dense and (read := dense[-1].inputs[0]).inputs:
             backbone = Features(*quantiser.result(read, FEATURE_PRECISION), read, self.encoding)
         scores = Features(*quantiser.result(self.real), self.real, self.encoding)
         return assemble(scores, name, classes, backbone=backbone)
 
-    def agreeing(self, build: Callable[[int], Model], labels: Array, precision: int | None) -> Model:
+    def agreeing(
+        self, build: Callable[[int], Model], labels: Array, precision: int | None
+    ) -> Model:
         """The narrowest model whose labels agree with the float model's `labels`."""
         ladder = _PRECISIONS if len(labels) >= _CONVINCING_SAMPLES else _PRECISIONS[-1:]
         for bits in [precision] if precision else ladder:

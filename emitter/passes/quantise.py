@@ -89,7 +89,9 @@ class Quantiser:
         shift = _exponent(self._step(op, precision) / x.step) - 1
         if shift <= 0:
             return x
-        return Scaled(kernels.Activation.affine(self._name(op), x.node, 1, 0, shift), x.step * 2**shift)
+        return Scaled(
+            kernels.Activation.affine(self._name(op), x.node, 1, 0, shift), x.step * 2**shift
+        )
 
     def _lower(self, op: real.Op, x: Scaled, second: Scaled | None = None) -> Scaled:
         match op:
@@ -108,7 +110,7 @@ class Quantiser:
         raise EmitterError(f"layer {op.name!r}: {type(op).__name__} has no integer form")
 
     def _sign(self, op: real.Sign, x: Scaled) -> Scaled:
-        """Makes the packed form, for binary layers, and returns the ±1 integers that others read."""
+        """Makes the packed form for binary layers, and returns the ±1 integers for any other."""
         tensor, invert, name = x.node.tensor, op.scale < 0, self._name(op)
         flat = op.scale == 0
         crossing = -op.bias / np.where(flat, 1, op.scale) / x.step
@@ -128,12 +130,16 @@ class Quantiser:
             if source not in self._packed:
                 zeros = np.zeros(source.shape[2], np.int64)
                 self._packed[source] = kernels.Sign(f"{name}.signs", (x.node,), zeros, zeros > 0)
-            return Scaled(kernels.Conv(name, (self._packed[source],), op.window, op.weights, no_bias), 1)
+            return Scaled(
+                kernels.Conv(name, (self._packed[source],), op.window, op.weights, no_bias), 1
+            )
         x = self._narrowed(source, x, self._precision + 2)
         if op.weights.dtype == bool:
             weights, step = op.weights * 2 - 1, x.step
         else:
-            bits = min(self._precision, _ROOM - x.node.tensor.bits - op.weights[0].size.bit_length())
+            bits = min(
+                self._precision, _ROOM - x.node.tensor.bits - op.weights[0].size.bit_length()
+            )
             # A power of two, so that the layer after this one only has to shift.
             step = 2.0 ** (_exponent(np.abs(op.weights).max() * x.step) - bits)
             weights = nearest(op.weights * (x.step / step))
@@ -172,7 +178,9 @@ class Quantiser:
         if shortcut:
             shortcut = self._narrowed(op.inputs[1], shortcut, self._precision + 2)
         inputs = [x, shortcut] if shortcut else [x]
-        bound = np.abs(op.scale) * x.bound() + np.abs(op.bias) + (shortcut.bound() if shortcut else 0)
+        bound = (
+            np.abs(op.scale) * x.bound() + np.abs(op.bias) + (shortcut.bound() if shortcut else 0)
+        )
         room = _ROOM - _exponent(bound.max() / step)
 
         # Rounding a factor costs under half a step at that input's calibrated peak.
@@ -197,8 +205,12 @@ class Quantiser:
             slope_shift,
         )
         limit = 2 ** (self._precision + _HEADROOM)
-        low, high = (int(end) for end in nearest(np.clip([op.low / step, op.high / step], -limit, limit)))
+        low, high = (
+            int(end) for end in nearest(np.clip([op.low / step, op.high / step], -limit, limit))
+        )
         proven_low, proven_high = int(node.tensor.low.min()), int(node.tensor.high.max())
         if proven_low < low or proven_high > high:
-            node = replace(node, clamp=(min(max(low, proven_low), high), max(min(high, proven_high), low)))
+            node = replace(
+                node, clamp=(min(max(low, proven_low), high), max(min(high, proven_high), low))
+            )
         return Scaled(node, step)

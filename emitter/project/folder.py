@@ -46,7 +46,9 @@ def _untouched(folder: Path) -> set[str]:
     }
 
 
-def write(out: str | Path, files: Mapping[str, str | bytes], manifest: dict[str, Any], force: bool) -> None:
+def write(
+    out: str | Path, files: Mapping[str, str | bytes], manifest: dict[str, Any], force: bool
+) -> None:
     """Make `out` hold `files`. Other files stay, and edited ones are replaced only with `force`."""
     folder = Path(out).resolve()
     contents = {name: c.encode() if isinstance(c, str) else c for name, c in sorted(files.items())}
@@ -57,7 +59,11 @@ def write(out: str | Path, files: Mapping[str, str | bytes], manifest: dict[str,
     if folder.exists() and not folder.is_dir():
         raise EmitterError(f"{out} is a file, not a folder")
     ours = _untouched(folder)
-    changing = [n for n, c in contents.items() if not ((folder / n).is_file() and (folder / n).read_bytes() == c)]
+    changing = [
+        n
+        for n, c in contents.items()
+        if not ((folder / n).is_file() and (folder / n).read_bytes() == c)
+    ]
     in_the_way = [name for name in changing if (folder / name).exists() and name not in ours]
     if any((folder / name).is_dir() for name in in_the_way):
         raise EmitterError(f"{out} has a folder where a file must go: {', '.join(in_the_way)}")
@@ -84,7 +90,10 @@ def _swap(folder: Path, new: Mapping[str, bytes], stale: set[str]) -> None:
                 undo.callback(directory.rmdir)
 
         make(folder)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".staging") as staging, ExitStack() as moves:
+        with (
+            tempfile.TemporaryDirectory(dir=folder, prefix=".staging") as staging,
+            ExitStack() as moves,
+        ):
             for index, content in enumerate(new.values()):
                 Path(staging, f"new{index}").write_bytes(content)
             for index, name in enumerate([*new, *stale]):

@@ -29,7 +29,9 @@ def _cpp_rows(table: Array) -> str:
         cell = f"0x%0{digits - 2}x,"
     columns = table.shape[1]
     per_line = 1 << (_LINE_WIDTH // (digits + 2)).bit_length() - 1
-    lines = [" ".join([cell] * min(per_line, columns - start)) for start in range(0, columns, per_line)]
+    lines = [
+        " ".join([cell] * min(per_line, columns - start)) for start in range(0, columns, per_line)
+    ]
     row = "    {" + "\n     ".join(lines).removesuffix(",") + "},"
     return "\n".join([row] * len(table)) % tuple(table.ravel().tolist())
 
@@ -80,7 +82,9 @@ def kernel_headers(names: set[str]) -> Files:
     while waiting:
         name = waiting.pop()
         if f"src/kernels/{name}.h" not in files:
-            text = files[f"src/kernels/{name}.h"] = (TEMPLATES / "kernels" / f"{name}.h").read_text()
+            text = files[f"src/kernels/{name}.h"] = (
+                TEMPLATES / "kernels" / f"{name}.h"
+            ).read_text()
             waiting += re.findall(r'#include "(\w+)\.h"', text)
     return files
 
@@ -100,4 +104,8 @@ def with_scaffolding(files: Files, kind: str, top: str, target: Target) -> Files
         "toolchain": toolchain,
     }
     scripts = ("Makefile", "project.tcl", "run_hls.tcl", "hls_config.cfg")
-    return files | testbench_sources(kind) | {name: render(f"common/{name}", **context) for name in scripts}
+    return (
+        files
+        | testbench_sources(kind)
+        | {name: render(f"common/{name}", **context) for name in scripts}
+    )

@@ -44,7 +44,8 @@ def headline(figures: Figures) -> str:
     return (
         f"estimated on {_plain(figures['board'])} at {figures['clock_mhz']:g} MHz: "
         f"{f'{rate:,.0f}' if rate >= 100 else f'{rate:.3g}'} {unit}s/s, "
-        f"{figures['cycles_per_frame']:,} cycles each, latency {figures['latency_cycles']:,} cycles; "
+        f"{figures['cycles_per_frame']:,} cycles each, "
+        f"latency {figures['latency_cycles']:,} cycles; "
         f"{'fits' if figures['fits'] else 'does not fit'}"
     )
 
@@ -70,7 +71,14 @@ def _resource_rows(figures: Figures) -> list[list[str]]:
     rows = [["resource", "estimate", "available", "share", *["Vitis"] * bool(vendor)]]
     for key, used in figures["resources"].items():
         available = figures["available"][key]
-        rows.append([key.upper(), _count(used), _count(available), f"{used / available:.0%}" if available else ""])
+        rows.append(
+            [
+                key.upper(),
+                _count(used),
+                _count(available),
+                f"{used / available:.0%}" if available else "",
+            ]
+        )
         if vendor:
             rows[-1].append(_count(vendor["resources"][key]))
     return rows
@@ -114,7 +122,9 @@ def _heads(figures: Figures) -> list[str]:
 def table(figures: Figures) -> str:
     layers = _aligned([_heads(figures), *_layer_rows(figures)], 2)
     summary = f"{_plain(figures['name'])}, {headline(figures)}"
-    return "\n".join([*layers, "", *_aligned(_resource_rows(figures), 1), "", summary, *_notes(figures)])
+    return "\n".join(
+        [*layers, "", *_aligned(_resource_rows(figures), 1), "", summary, *_notes(figures)]
+    )
 
 
 def _page(figures: Figures) -> str:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from emitter import modelfile
+from emitter.data.conforming import encoded
+from emitter.data.loading import load_data
 from emitter.errors import CheckFailed, EmitterError
 from emitter.fixed import Array
 from emitter.graph import cores
@@ -42,36 +46,43 @@ class Simulation:
 
     def _serve(self, rows: Array, *trace_folder: str, home: Path | None = None) -> Array:
         beats = pack(rows, **self._interface["input"]).data.cast("B")
-        data = toolchain.run(self.executable, home or self.folder, "--serve", *trace_folder, stdin=beats)
+        data = toolchain.run(
+            self.executable, home or self.folder, "--serve", *trace_folder, stdin=beats
+        )
         layout = self._interface["output"]
-        if len(data) != len(rows) * layout["beats"] * layout["slots"] * np.dtype(layout["dtype"]).itemsize:
+        if (
+            len(data)
+            != len(rows) * layout["beats"] * layout["slots"] * np.dtype(layout["dtype"]).itemsize
+        ):
             raise CheckFailed(f"the C++ in {self.folder} does not have the ports in its manifest")
         return unpack(data, **layout)
 
-    def _parts(self, rows: Array, workers: int) -> list[Array]:
+    def run_encoded(self, rows: Array, home: Path | None = None) -> Array:
+        """The kernel's output for `rows` as they go on its input port, across all cores."""
         _ = self.executable  # built once, before any thread needs it
-        count = workers * (_PARTS_PER_CORE if len(rows) >= workers * _LONG_RUN else 1)
-        return np.array_split(rows, min(count, len(rows)))
+        count = cores() * (_PARTS_PER_CORE if len(rows) >= cores() * _LONG_RUN else 1)
+        parts = np.array_split(rows, min(count, len(rows)))
+        with ThreadPoolExecutor(cores()) as pool:
+            outputs = pool.map(partial(self._serve, home=home), parts)
+            return np.concatenate(list(progress(outputs, "C++", len(parts))))
 
-    def run(self, rows: Array, workers: int | None = None) -> Array:
-        """The kernel's output for encoded `rows`, on `workers` cores (by default, all)."""
-        workers = workers or cores()
-        parts = self._parts(rows, workers)
-        with ThreadPoolExecutor(workers) as pool:
-            return np.concatenate(list(progress(pool.map(self._serve, parts), "C++", len(parts))))
+    def run(self, data: Any, weights: Array | None = None) -> Array:
+        """The kernel's integer output, one row a sample: margins, then any label's index.
 
-    def run_with(self, weights: Array, rows: Array) -> Array:
-        """As `run`, with the head's weights as a solver kernel writes them. Nothing is rebuilt."""
-        files, sizes = self._interface["weights"], self._interface["loadable"]
-        if not sizes or np.size(weights) != sum(sizes.values()):
-            raise EmitterError(f"{self.folder} loads {sum(sizes.values())} weights at run time, not {np.size(weights)}")
-        parts = dict(zip(sizes, np.split(np.asarray(weights, "<i4"), np.cumsum(list(sizes.values()))), strict=False))
+        `weights` replaces those of an ADMM head, as a solver kernel writes them, with no build.
+        """
+        rows = encoded(self.model, load_data(data))
+        if weights is None:
+            return self.run_encoded(rows)
+        sizes = self._interface["loadable"]
+        if np.size(weights) != (total := sum(sizes.values())):
+            raise EmitterError(f"{self.folder} loads {total} weights, not {np.size(weights)}")
+        words = np.split(np.asarray(weights, "<i4"), np.cumsum(list(sizes.values()))[:-1])
         with tempfile.TemporaryDirectory() as scratch:
-            Path(scratch, "weights").mkdir()
-            for port, file in files.items():
-                content = parts[port].tobytes() if port in parts else (self.folder / file).read_bytes()
-                Path(scratch, "weights", Path(file).name).write_bytes(content)
-            return self._serve(rows, home=Path(scratch))
+            shutil.copytree(self.folder / "weights", Path(scratch, "weights"))
+            for port, part in zip(sizes, words, strict=True):
+                part.tofile(Path(scratch, self._interface["weights"][port]))
+            return self.run_encoded(rows, Path(scratch))
 
     def trace(self, rows: Array, nodes: list[Node]) -> list[Array]:
         """What the C++ computes for each of `nodes`, one flat row a sample."""
@@ -80,21 +91,27 @@ class Simulation:
             for node in nodes:
                 Path(scratch, streams[node]).touch()
             self._serve(rows, scratch)
-            return [_values(node, np.fromfile(Path(scratch, streams[node]), "<i8")) for node in nodes]
+            return [
+                _values(node, np.fromfile(Path(scratch, streams[node]), "<i8")) for node in nodes
+            ]
 
     def self_test(self) -> None:
         """Run the testbench as `make csim` does: vectors, tables, then bounded streams."""
         toolchain.run(self.executable, self.folder)
 
     def cycles(self, frames: int) -> dict[str, tuple[int, int]]:
-        """By process, with bounded streams: its loop iterations, and the cycle at which it ended."""
+        """By process, with bounded streams: its loop iterations, and its last cycle."""
         lines = toolchain.run(self.executable, self.folder, "--cycles", str(frames)).decode()
-        return {name: (int(busy), int(end)) for name, busy, end in map(str.split, lines.splitlines())}
+        return {
+            name: (int(busy), int(end)) for name, busy, end in map(str.split, lines.splitlines())
+        }
 
     def vectors(self) -> Array:
         """The encoded inputs of the testbench."""
         layout = self._interface["input"]
-        beats = read_vectors(self.folder / "vectors/input.dat", layout["dtype"], layout["beats"] * layout["slots"])
+        beats = read_vectors(
+            self.folder / "vectors/input.dat", layout["dtype"], layout["beats"] * layout["slots"]
+        )
         return unpack(beats, **layout).astype(layout["dtype"]).view(self.model.encoding.dtype)
 
 

@@ -50,7 +50,7 @@ def emit_admm(
     name: str = "admm",
     force: bool = False,
 ) -> dict[str, Any]:
-    """Write a Vitis HLS project that trains a network on samples like `data`, and return its report.
+    """Write a Vitis HLS project that trains on samples like `data`, and return its report.
 
     `data` fixes the inputs, their scaling and the classes, and supplies test vectors; the number
     of samples is a run-time argument. With `board`, the multiplier array (`pe` × `simd`) and the
@@ -62,24 +62,32 @@ def emit_admm(
     rows = np.linspace(0, count - 1, min(count, _VECTOR_SAMPLES)).astype(int)
     few = replace(samples, x=samples.x[rows].reshape(len(rows), -1), labels=samples.labels[rows])
     problem = few.problem(hidden, schedule, seed, fixed=True)
-    given = {key: value for key, value in {"pe": pe, "simd": simd, "tile": tile}.items() if value is not None}
+    given = {
+        key: value
+        for key, value in {"pe": pe, "simd": simd, "tile": tile}.items()
+        if value is not None
+    }
     plan = fit_solver(Plan(tuple(problem.sizes), problem.schedule), count, chosen, given)
     target = Target.of(chosen or smallest_holding(area(plan)), clock)
 
     top = identifier(name, "top")
     iterates = islice(Solver(problem, Fixed()), _VECTOR_ITERATIONS + problem.schedule.warm_start)
     model = head_on(samples.scaled, problem.weights, samples.classes, name)
-    files = solver_sources(plan, top, len(rows)) | {
+    files: Files = solver_sources(plan, top, len(rows)) | {
         "README.md": render("solver/README.md", plan=plan, top=top, target=target),
         "vectors/input.dat": numbers(samples.scaling.integers(few.x)),
         "vectors/labels.dat": numbers(few.labels[:, None]),
-        "vectors/expected.dat": numbers(np.array([to_words(iterate.weights) for iterate in iterates])),
+        "vectors/expected.dat": numbers(
+            np.array([to_words(iterate.weights) for iterate in iterates])
+        ),
         "weights/initial.bin": to_words(problem.weights).tobytes(),
         MODEL_FILE: modelfile.to_bytes(model),
     }
     interface = {
         "registers": dict(_registers()),
-        "encoding": encoding_entry(Encoding(SAMPLE_TYPE) if samples.scaling.in_kernel else model.encoding),
+        "encoding": encoding_entry(
+            Encoding(SAMPLE_TYPE) if samples.scaling.in_kernel else model.encoding
+        ),
         "inputs": plan.sizes[0],
         "classes": model.classes,
         "layer_starts": [layer.weights for layer in plan.layers],
@@ -101,7 +109,17 @@ def emit_admm(
 
 def _registers() -> list[Any]:
     """The first place goes to the returned status."""
-    arguments = ["return", "samples", "labels", "weights", "words", "sums", "count", "done", "iterations"]
+    arguments = [
+        "return",
+        "samples",
+        "labels",
+        "weights",
+        "words",
+        "sums",
+        "count",
+        "done",
+        "iterations",
+    ]
     return register_map(arguments)[1:]
 
 
@@ -114,6 +132,19 @@ def solver_sources(plan: Plan, top: str, samples: int) -> Files:
         "words": plan.words(samples),
         "sums": plan.sums,
     }
-    context = {"plan": plan, "top": top, "constants": plan.constants(), "depths": depths, "registers": _registers()}
-    files: Files = {f"src/{name}": render(f"solver/{name}", **context) for name in ("top.h", "top.cpp", "solver.h")}
-    return files | kernel_headers({"admm"}) | {"tb/testbench.cpp": render("solver/testbench.cpp", **context)}
+    context = {
+        "plan": plan,
+        "top": top,
+        "constants": plan.constants(),
+        "depths": depths,
+        "registers": _registers(),
+    }
+    files: Files = {
+        f"src/{name}": render(f"solver/{name}", **context)
+        for name in ("top.h", "top.cpp", "solver.h")
+    }
+    return (
+        files
+        | kernel_headers({"admm"})
+        | {"tb/testbench.cpp": render("solver/testbench.cpp", **context)}
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import tempfile
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -20,10 +21,11 @@ from emitter.admm.plan import Plan
 from emitter.admm.schedules import Schedule
 from emitter.admm.solver import Iterate, Problem, Solver, forward
 from emitter.assembly import backbone_of, feature_values
-from emitter.data.conforming import conform, true_labels
+from emitter.data.conforming import conform, encode_for, true_labels
 from emitter.data.loading import load_data
 from emitter.errors import CheckFailed, EmitterError
 from emitter.fixed import Array
+from emitter.ir import Encoding
 from emitter.project import folder, toolchain
 from emitter.project.render import testbench_sources
 from emitter.project.simulation import MODEL_FILE, read_vectors
@@ -34,7 +36,9 @@ _VERIFIED_ITERATIONS = 3
 _UNIT = 2**VALUE_FRACTION
 
 
-def run_kernel(executable: Path, problem: Problem, iterations: int) -> Iterator[tuple[Iterate, int]]:
+def run_kernel(
+    executable: Path, problem: Problem, iterations: int
+) -> Iterator[tuple[Iterate, int]]:
     """Each iteration's result, and the loop iterations that it took."""
     count, initial = len(problem.labels), to_words(problem.weights)
     with tempfile.TemporaryDirectory() as scratch:
@@ -54,7 +58,9 @@ def run_kernel(executable: Path, problem: Problem, iterations: int) -> Iterator[
                     status, linear, activation, cycles = np.frombuffer(data, _HEADER, 1)[0].tolist()
                     if status:
                         raise SolverError(Status(status))
-                    weights = from_words(np.frombuffer(data, "<i4", offset=_HEADER.itemsize), problem.sizes)
+                    weights = from_words(
+                        np.frombuffer(data, "<i4", offset=_HEADER.itemsize), problem.sizes
+                    )
                     yield Iterate(weights, linear / _UNIT**2, activation / _UNIT**2), cycles
             finally:
                 process.kill()
@@ -62,7 +68,12 @@ def run_kernel(executable: Path, problem: Problem, iterations: int) -> Iterator[
 
 def build_kernel(plan: Plan, build: str = "native") -> Path:
     with tempfile.TemporaryDirectory() as scratch:
-        folder.write(scratch, solver_sources(plan, "admm_top", 1) | testbench_sources("solver"), {}, force=False)
+        folder.write(
+            scratch,
+            solver_sources(plan, "admm_top", 1) | testbench_sources("solver"),
+            {},
+            force=False,
+        )
         return toolchain.build(Path(scratch), build)
 
 
@@ -86,7 +97,9 @@ class SolverSimulation:
     def _problem(self, rows: Array, labels: Array) -> Problem:
         weights = weights_of(self.model)
         if rows.shape != (len(labels), len(weights[0]) - 1):
-            raise EmitterError(f"the solver takes {len(labels)} rows of {len(weights[0]) - 1} features, not {rows.shape}")
+            raise EmitterError(
+                f"the solver takes {len(labels)}×{len(weights[0]) - 1} features, not {rows.shape}"
+            )
         return Problem(lambda span, _: rows[span] / _UNIT, labels, weights, self._schedule)
 
     def _indices(self, y: Array | None) -> Array:
@@ -97,25 +110,31 @@ class SolverSimulation:
 
     def train(self, features: Array, y: Array, iterations: int = 30) -> Array:
         """The kernel's weights after training on its integer `features`, as it writes them."""
-        problem = self._problem(np.asarray(features), self._indices(np.asarray(y)))
-        for iterate, _ in run_kernel(toolchain.build(self.folder, self._build), problem, iterations):  # noqa: B007
-            pass
-        return to_words(iterate.weights)
+        rows = encode_for(Encoding(SAMPLE_TYPE), np.asarray(features))
+        problem = self._problem(rows, self._indices(np.asarray(y)))
+        results = run_kernel(toolchain.build(self.folder, self._build), problem, iterations)
+        ((last, _),) = deque(results, maxlen=1)
+        return to_words(last.weights)
 
     def compare(self, data: Any) -> tuple[int, int, float | None, str | None]:
-        """The fields of a `Verdict`: every weight after each of the first iterations is compared."""
+        """The fields of a `Verdict`: compares every weight after each of a few iterations."""
         samples, score = 0, None
         try:
             problem = self._problem(*self._inputs(data))
             samples, executable = len(problem.labels), toolchain.build(self.folder, self._build)
             iterations = _VERIFIED_ITERATIONS + self._schedule.warm_start
             with closing(run_kernel(executable, problem, iterations)) as results:  # type: ignore[type-var]
-                for number, (wanted, (got, _)) in enumerate(zip(Solver(problem, Fixed()), results, strict=False), 1):
+                for number, (wanted, (got, _)) in enumerate(
+                    zip(Solver(problem, Fixed()), results, strict=False), 1
+                ):
                     if difference := _difference(got, wanted, number):
                         return samples, difference[0], None, difference[1]
                     if number == iterations:
                         break
-            scores = [forward(Fixed(), got.weights, problem.inputs(s, Fixed()))[1][-1] for s in blocks.spans(samples)]
+            scores = [
+                forward(Fixed(), got.weights, problem.inputs(s, Fixed()))[1][-1]
+                for s in blocks.spans(samples)
+            ]
             score = float(np.mean(np.concatenate(scores).argmax(1) == problem.labels))
             toolchain.run(executable, self.folder)
         except (CheckFailed, SolverError) as failure:
@@ -125,21 +144,32 @@ class SolverSimulation:
     def _inputs(self, data: Any) -> tuple[Array, Array]:
         if data is None:
             labels = read_vectors(self.folder / "vectors/labels.dat", "int32", 1)[:, 0]
-            return read_vectors(self.folder / "vectors/input.dat", SAMPLE_TYPE, backbone_of(self.model).node.tensor.size), labels
+            return read_vectors(
+                self.folder / "vectors/input.dat",
+                SAMPLE_TYPE,
+                backbone_of(self.model).node.tensor.size,
+            ), labels
         dataset = load_data(data)
         labels = self._indices(true_labels(dataset, self.model.encoding.feature_names))
         x = conform(self.model, dataset)
-        parts = [feature_values(backbone_of(self.model), x[span]).astype(SAMPLE_TYPE) for span in blocks.spans(len(x))]
+        parts = [
+            feature_values(backbone_of(self.model), x[span]).astype(SAMPLE_TYPE)
+            for span in blocks.spans(len(x))
+        ]
         return np.concatenate(parts), labels
 
 
 def _difference(got: Iterate, wanted: Iterate, iteration: int) -> tuple[int, str] | None:
-    wrong = [np.argwhere(ours != theirs) for ours, theirs in zip(got.weights, wanted.weights, strict=True)]
+    wrong = [
+        np.argwhere(ours != theirs)
+        for ours, theirs in zip(got.weights, wanted.weights, strict=True)
+    ]
     for layer, places in enumerate(wrong):
         if len(places):
             row, column = places[0]
+            ours, theirs = (result.weights[layer][row, column] for result in (got, wanted))
             return sum(map(len, wrong)), (
-                f"layer {layer} differs first: after iteration {iteration}, the weight from input {row} to "
-                f"output {column} is {got.weights[layer][row, column]} in C++ and {wanted.weights[layer][row, column]} in Python"
+                f"layer {layer} differs first: after iteration {iteration}, the weight from input "
+                f"{row} to output {column} is {ours} in C++ and {theirs} in Python"
             )
     return None

@@ -13,7 +13,9 @@ _MOST_SAMPLES = 32
 _MOST_VALUES = 1 << 18
 
 
-def _around_thresholds(forest: kernels.Forest, dtype: str, count: int, rng: np.random.Generator) -> Array:
+def _around_thresholds(
+    forest: kernels.Forest, dtype: str, count: int, rng: np.random.Generator
+) -> Array:
     """Rows whose features sit on a threshold, or one step to either side."""
     keys = np.zeros((count, forest.x.size), np.int64)
     for row in keys:
@@ -34,7 +36,9 @@ def stimuli(model: Model, samples: Array | None) -> Array:
         samples = np.load(SAMPLE_IMAGES)["x"].reshape(-1, size)
     given = np.empty((0, size), dtype) if samples is None else samples[:count]
     drawn = 1 if len(given) else count
-    forests = [forest for forest in model.find(kernels.Forest) if forest.inputs[0] is model.nodes[0]]
+    forests = [
+        forest for forest in model.find(kernels.Forest) if forest.inputs[0] is model.nodes[0]
+    ]
     if dtype == "float32":
         ends = np.array([np.finfo(dtype).min, np.finfo(dtype).max, np.nan], dtype)
     else:

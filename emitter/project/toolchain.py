@@ -27,7 +27,12 @@ BUILDS = {
     "native": ("-DNATIVE_INTEGERS", "-O3"),
     # ap_int's own constructors leave it uninitialised, and then read it.
     "ap_int": ("-O1", "-Wno-uninitialized", "-Wno-maybe-uninitialized"),
-    "sanitize": ("-DNATIVE_INTEGERS", "-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"),
+    "sanitize": (
+        "-DNATIVE_INTEGERS",
+        "-O0",
+        "-fsanitize=address,undefined",
+        "-fno-sanitize-recover=all",
+    ),
 }
 WIDE_VECTORS = "-mprefer-vector-width=512"
 _BUILDS_KEPT = 64
@@ -92,7 +97,9 @@ def failure(stderr: bytes, status: int) -> CheckFailed:
     """The testbench's own message, or a sanitizer's."""
     lines = stderr.decode(errors="replace").splitlines()
     causes = [line for line in lines if line.startswith("FAIL") or "error" in line.lower()]
-    return CheckFailed(causes[0].removeprefix("FAIL: ") if causes else f"the simulation ended with status {status}")
+    return CheckFailed(
+        causes[0].removeprefix("FAIL: ") if causes else f"the simulation ended with status {status}"
+    )
 
 
 def run(executable: Path, folder: Path, *arguments: str, stdin: bytes | memoryview = b"") -> bytes:

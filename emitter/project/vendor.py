@@ -20,7 +20,10 @@ from emitter.project.folder import MANIFEST, read_manifest
 STEPS = ("csim", "synth", "cosim", "export")
 EXPORT_FORMATS = ("ip_catalog", "xo")
 # Newest first: vitis_hls is gone from 2025.1.
-LAUNCHERS = (("vitis-run", "--mode", "hls", "--tcl", "run_hls.tcl"), ("vitis_hls", "-f", "run_hls.tcl"))
+LAUNCHERS = (
+    ("vitis-run", "--mode", "hls", "--tcl", "run_hls.tcl"),
+    ("vitis_hls", "-f", "run_hls.tcl"),
+)
 _OPTIONS_MARK = "# Written by hls-emit synth, and replaced by its next run.\n"
 
 
@@ -34,12 +37,16 @@ def _write_options(folder: Path, steps: Sequence[str], export_format: str | None
         text += f"set export_format {export_format}\n"
     path = folder / "options.tcl"
     if path.exists() and not path.read_text().startswith(_OPTIONS_MARK):
-        raise EmitterError(f"{path} was not written by hls-emit: move it away, or run Vitis directly")
+        raise EmitterError(
+            f"{path} was not written by hls-emit: move it away, or run Vitis directly"
+        )
     with replacing(path) as file:
         file.write(text.encode())
 
 
-def synth(folder: str | Path, steps: Sequence[str] = ("csim", "synth"), export_format: str | None = None) -> None:
+def synth(
+    folder: str | Path, steps: Sequence[str] = ("csim", "synth"), export_format: str | None = None
+) -> None:
     """Run the chosen `steps` of Vitis HLS, with its log on stderr. Raises if it is absent or fails.
 
     `export_format` is `ip_catalog` or `xo`; the default suits the board.
@@ -54,14 +61,21 @@ def synth(folder: str | Path, steps: Sequence[str] = ("csim", "synth"), export_f
         )
     errors = []
     with subprocess.Popen(
-        launcher, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
+        launcher,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
     ) as process:
         for line in process.stdout or ():
             print(line, end="", file=sys.stderr, flush=True)
             if line.startswith("ERROR:"):  # some releases exit with 0 all the same
                 errors.append(line.strip())
     if process.returncode or errors:
-        raise CheckFailed(f"{launcher[0]} failed: {errors[0] if errors else f'exit status {process.returncode}'}")
+        raise CheckFailed(
+            f"{launcher[0]} failed: {errors[0] if errors else f'exit status {process.returncode}'}"
+        )
 
 
 def _number(text: str | None) -> float | None:
@@ -84,7 +98,9 @@ def vendor_figures(folder: Path, top: str) -> dict[str, Any] | None:
             parsed = parse_vivado_report(str(folder))
         synthesis, cosim = parsed["CSynthesisReport"], parsed.get("CosimReport", {})
     except (ParseError, LookupError, AttributeError, TypeError) as error:
-        raise EmitterError(f"cannot read the Vitis reports in {folder / f'{top}_prj'}: {error!r}") from error
+        raise EmitterError(
+            f"cannot read the Vitis reports in {folder / f'{top}_prj'}: {error!r}"
+        ) from error
     resources = {key: _number(synthesis.get(key.upper())) for key in ("lut", "ff", "uram", "dsp")}
     halves = _number(synthesis.get("BRAM_18K"))
     return {

@@ -29,7 +29,9 @@ struct array_port {
     int at;
     T get() { return values[at++]; }
     template <class V>
-    void put(V value) { values[at++] = value; }
+    void put(V value) {
+        values[at++] = value;
+    }
 };
 
 template <class Pack>
@@ -84,7 +86,8 @@ void run(In in, Out out, std::true_type) {
 row:
     for (int y = 0; y <= L::OUT_HEIGHT; y++) {
         const int top = y * L::ROW_STRIDE - L::ROW_PADDING;
-        const int needed = y == L::OUT_HEIGHT || top + L::ROWS > L::HEIGHT ? L::HEIGHT : top + L::ROWS;
+        const int needed =
+            y == L::OUT_HEIGHT || top + L::ROWS > L::HEIGHT ? L::HEIGHT : top + L::ROWS;
     read_row:
         for (; rows_read < needed; rows_read++) {
             typename dot::word_t word = 0;
@@ -101,7 +104,8 @@ row:
     output:
         for (int i = 0; i < (y < L::OUT_HEIGHT ? L::OUT_WIDTH * L::OUTPUTS : 0); i++) {
 #pragma HLS pipeline II=1
-            const int x = i / L::OUTPUTS, o = i % L::OUTPUTS, left = x * L::COLUMN_STRIDE - L::COLUMN_PADDING;
+            const int x = i / L::OUTPUTS, o = i % L::OUTPUTS,
+                      left = x * L::COLUMN_STRIDE - L::COLUMN_PADDING;
             typename dot::sum_t differing = 0;
             int words = 0;
             int64_t shortcut = 0;
@@ -111,14 +115,17 @@ row:
                 if (row < 0 || row >= L::HEIGHT || column < 0 || column >= L::WIDTH) continue;
             word:
                 for (int w = 0; w < WORDS; w++, words++) {
-                    differing += dot::product(signs[row % L::ROWS][column][w], L::weights(o, t * WORDS + w), true);
+                    differing += dot::product(signs[row % L::ROWS][column][w],
+                                              L::weights(o, t * WORDS + w), true);
                 }
             }
             // The average of the cells under the stride. Past an edge the last cell repeats.
         cell:
             for (int t = 0; t < (L::GAIN ? L::ROW_STRIDE * L::COLUMN_STRIDE : 0); t++) {
-                const int row = clamp_to(y * L::ROW_STRIDE + t / L::COLUMN_STRIDE, 0, L::HEIGHT - 1);
-                const int column = clamp_to(x * L::COLUMN_STRIDE + t % L::COLUMN_STRIDE, 0, L::WIDTH - 1);
+                const int row =
+                    clamp_to(y * L::ROW_STRIDE + t / L::COLUMN_STRIDE, 0, L::HEIGHT - 1);
+                const int column =
+                    clamp_to(x * L::COLUMN_STRIDE + t % L::COLUMN_STRIDE, 0, L::WIDTH - 1);
                 shortcut += int64_t(values[row % L::ROWS][column][o % L::INPUTS]);
             }
             const int64_t sum = dot::total(differing, words);
@@ -129,7 +136,8 @@ row:
 
 template <class data_T, class res_T, class L>
 void layer(data_T *data, res_T *res) {
-    run<L>(array_port<data_T>{data, 0}, array_port<res_T>{res, 0}, std::integral_constant<bool, L::CONVOLVES>());
+    run<L>(array_port<data_T>{data, 0}, array_port<res_T>{res, 0},
+           std::integral_constant<bool, L::CONVOLVES>());
 }
 
 template <class data_T, class res_T, class L>

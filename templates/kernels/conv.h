@@ -102,7 +102,8 @@ void convolve_loaded(unsigned frames, bool load, const typename L::image_t *port
                 const auto value = port[o * COLUMNS + k];
                 const int beat = k / ROW_LANES;  // as if a beat held one kernel row
                 const int slot = walk_t::ROWS == 1 ? beat : beat % ROW_SLOTS;
-                const int lane = (walk_t::ROWS == 1 ? 0 : beat / ROW_SLOTS) * ROW_LANES + k % ROW_LANES;
+                const int lane =
+                    (walk_t::ROWS == 1 ? 0 : beat / ROW_SLOTS) * ROW_LANES + k % ROW_LANES;
                 if (k < WEIGHTS) {
                     L::set_weights(o / PE * walk_t::SLOTS + slot, lane * PE + o % PE, value);
                 } else {

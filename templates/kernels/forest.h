@@ -53,7 +53,8 @@ frame:
                         const int root = L::root(turn, t);
                         const int node = level > 0 ? int(reached[turn][t]) : root < 0 ? root : 0;
                         const int split = node < 0 ? 0 : root + node;
-                        const bool left = goes_left<L>(features[int(L::feature(split, t))], split, t);
+                        const bool left =
+                            goes_left<L>(features[int(L::feature(split, t))], split, t);
                         const int children[2] = {int(L::right(split, t)), int(L::left(split, t))};
                         const int next = node < 0 ? node : children[left];
                         reached[turn][t] = next;

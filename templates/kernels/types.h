@@ -10,7 +10,8 @@
 #ifdef NATIVE_INTEGERS
 
 template <int W>
-using sint = std::conditional_t<(W <= 16), int16_t, std::conditional_t<(W <= 32), int32_t, int64_t>>;
+using sint =
+    std::conditional_t<(W <= 16), int16_t, std::conditional_t<(W <= 32), int32_t, int64_t>>;
 template <int W>
 using bits = std::conditional_t<(W <= 32), uint32_t, uint64_t>;
 // A W-bit count of set bits in WORD-bit words. As wide as the word here, to share its vectors.

@@ -10,7 +10,8 @@ struct axis {
     static constexpr int start(int o) { return o * STRIDE - BEFORE; }
     static constexpr int first(int o) { return BEFORE > 0 && start(o) < 0 ? -start(o) : 0; }
     static constexpr int last(int o) {
-        return start(OUTPUTS - 1) + KERNEL > SIZE && start(o) + KERNEL > SIZE ? SIZE - start(o) : KERNEL;
+        return start(OUTPUTS - 1) + KERNEL > SIZE && start(o) + KERNEL > SIZE ? SIZE - start(o)
+                                                                              : KERNEL;
     }
 };
 

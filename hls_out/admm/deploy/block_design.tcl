@@ -1,0 +1,65 @@
+# Written by hls-emitter 0.1.0.
+# Builds deploy/admm_top.bit and .hwh for PYNQ. Export the IP first (run_hls.tcl), then:
+#
+#   vivado -mode batch -source deploy/block_design.tcl
+
+cd [file dirname [file normalize [info script]]]
+source ../project.tcl
+
+create_project -force system vivado -part $part
+set board [lindex [get_board_parts -quiet -latest_file_version "tul.com.tw:pynq-z2":*] 0]
+if {$board eq ""} {
+    error "install Vivado's board files for tul.com.tw:pynq-z2: they hold the DDR settings"
+}
+set_property board_part $board [current_project]
+set_property ip_repo_paths [list ../${project_name}_prj/solution1/impl/ip] [current_project]
+update_ip_catalog
+create_bd_design system
+
+create_bd_cell -type ip -vlnv xilinx.com:ip:processing_system7 ps
+apply_bd_automation -rule xilinx.com:bd_rule:processing_system7 \
+    -config {make_external "FIXED_IO, DDR" apply_board_preset "1"} [get_bd_cells ps]
+set_property -dict {
+    CONFIG.PCW_USE_S_AXI_HP0 1
+    CONFIG.PCW_FPGA0_PERIPHERAL_FREQMHZ 100
+} [get_bd_cells ps]
+
+create_bd_cell -type ip -vlnv xilinx.com:hls:${project_name}:1.0 kernel
+set slaves {kernel/s_axi_control}
+set masters {kernel/m_axi_gmem0 kernel/m_axi_gmem1 kernel/m_axi_gmem2 kernel/m_axi_gmem3 kernel/m_axi_gmem4}
+
+# Joins masters to slaves through a new interconnect.
+proc interconnect {name masters slaves} {
+    set cell [create_bd_cell -type ip -vlnv xilinx.com:ip:axi_interconnect $name]
+    set_property -dict [list CONFIG.NUM_SI [llength $masters] CONFIG.NUM_MI [llength $slaves]] $cell
+    foreach side {S M} pins [list $masters $slaves] {
+        set index 0
+        foreach pin $pins {
+            set own [format %s/%s%02d_AXI $name $side $index]
+            connect_bd_intf_net [get_bd_intf_pins $pin] [get_bd_intf_pins $own]
+            incr index
+        }
+    }
+}
+interconnect control_bus ps/M_AXI_GP0 $slaves
+interconnect memory_bus $masters ps/S_AXI_HP0
+
+create_bd_cell -type ip -vlnv xilinx.com:ip:proc_sys_reset reset
+connect_bd_net [get_bd_pins ps/FCLK_RESET0_N] [get_bd_pins reset/ext_reset_in]
+connect_bd_net [get_bd_pins ps/FCLK_CLK0] [get_bd_pins {
+    ps/M_AXI_GP0_ACLK ps/S_AXI_HP0_ACLK
+    reset/slowest_sync_clk kernel/ap_clk control_bus/*ACLK memory_bus/*ACLK
+}]
+connect_bd_net [get_bd_pins reset/peripheral_aresetn] [get_bd_pins {
+    kernel/ap_rst_n control_bus/*ARESETN memory_bus/*ARESETN
+}]
+assign_bd_address
+validate_bd_design
+save_bd_design
+
+add_files -norecurse [make_wrapper -files [get_files system.bd] -top]
+set_property top system_wrapper [current_fileset]
+launch_runs impl_1 -to_step write_bitstream -jobs 4
+wait_on_run impl_1
+file copy -force vivado/system.runs/impl_1/system_wrapper.bit ${project_name}.bit
+file copy -force vivado/system.gen/sources_1/bd/system/hw_handoff/system.hwh ${project_name}.hwh

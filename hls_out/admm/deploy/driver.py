@@ -1,0 +1,74 @@
+"""Runs admm_top on a PYNQ board. Written by hls-emitter 0.1.0.
+
+from driver import Trainer
+layers = Trainer().train(samples, labels)
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from packing import encode
+from pynq import Overlay, allocate
+
+RETURN = 0x10
+HERE = Path(__file__).resolve().parent
+INTERFACE = json.loads((HERE / "interface.json").read_text())
+CONTROL, START, DONE = 0x00, 0x1, 0x2
+
+
+class Device:
+    """The overlay, and the kernel's registers."""
+
+    def __init__(self, bitstream=HERE / "admm_top.bit"):
+        self.overlay = Overlay(str(bitstream))
+        self._buffers = {}
+
+    def _set(self, register, value):
+        self.overlay.kernel.write(INTERFACE["registers"][register], int(value))
+
+    def _place(self, register, values):
+        """Copy `values` to memory that the kernel can reach, and give it the address."""
+        buffer = self._buffers[register] = allocate(values.shape, values.dtype)
+        buffer[...] = values
+        buffer.flush()
+        high, low = divmod(buffer.device_address, 1 << 32)
+        self._set(register, low)
+        if INTERFACE["address_bits"] == 64:
+            self.overlay.kernel.write(INTERFACE["registers"][register] + 4, high)
+        return buffer
+
+    def _start(self):
+        self.overlay.kernel.write(CONTROL, START)
+
+    def _wait(self):
+        while not self.overlay.kernel.read(CONTROL) & DONE:
+            pass
+
+
+class Trainer(Device):
+    def train(self, samples, labels, iterations=30):
+        """Each layer's weights, ready for the inference driver's `set_weights`.
+
+        `samples` are what the feature kernel gives, or real values if the model has none.
+        `labels` are class indices.
+        """
+        rows = encode(samples, **INTERFACE["encoding"])
+        if rows.shape != (len(labels), INTERFACE["inputs"]):
+            raise ValueError(f"expected {len(labels)} samples of {INTERFACE['inputs']} values")
+        words = INTERFACE["words"] + INTERFACE["words_per_sample"] * len(rows)
+        self._place("samples", rows)
+        self._place("labels", np.asarray(labels, np.int32))
+        self._place("words", np.zeros(words, np.int32))
+        self._place("sums", np.zeros(INTERFACE["sums"], np.int64))
+        weights = self._place("weights", np.fromfile(HERE.parent / "weights/initial.bin", np.int32))
+        self._set("count", len(rows))
+        self._set("done", 0)
+        self._set("iterations", iterations)
+        self._start()
+        self._wait()
+        status = self.overlay.kernel.read(RETURN)
+        if status:
+            raise RuntimeError(f"the solver stopped with status {INTERFACE['statuses'][status]}")
+        weights.invalidate()
+        return np.split(np.array(weights), INTERFACE["layer_starts"][1:])

@@ -1,0 +1,26 @@
+// Written by hls-emitter 0.1.0.
+#include "top.h"
+
+#include "solver.h"
+
+int admm_top(const int16_t *samples, const int32_t *labels, int32_t *weights, int32_t *words,
+    int64_t *sums, unsigned count, unsigned done, unsigned iterations) {
+#pragma HLS interface mode=m_axi port=samples bundle=gmem0 offset=slave depth=96
+#pragma HLS interface mode=m_axi port=labels bundle=gmem1 offset=slave depth=16
+#pragma HLS interface mode=m_axi port=weights bundle=gmem2 offset=slave depth=43
+#pragma HLS interface mode=m_axi port=words bundle=gmem3 offset=slave depth=39084
+#pragma HLS interface mode=m_axi port=sums bundle=gmem4 offset=slave depth=4216
+#pragma HLS interface mode=s_axilite port=samples bundle=control offset=0x20
+#pragma HLS interface mode=s_axilite port=labels bundle=control offset=0x30
+#pragma HLS interface mode=s_axilite port=weights bundle=control offset=0x40
+#pragma HLS interface mode=s_axilite port=words bundle=control offset=0x50
+#pragma HLS interface mode=s_axilite port=sums bundle=control offset=0x60
+#pragma HLS interface mode=s_axilite port=count bundle=control offset=0x70
+#pragma HLS interface mode=s_axilite port=done bundle=control offset=0x80
+#pragma HLS interface mode=s_axilite port=iterations bundle=control offset=0x90
+#pragma HLS interface mode=s_axilite port=return bundle=control
+#pragma HLS allocation function instances=multiply<solver> limit=1
+
+    admm<solver> trainer({samples, labels, words, sums, count});
+    return trainer.run(weights, done, iterations);
+}

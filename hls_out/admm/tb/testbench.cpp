@@ -1,0 +1,11 @@
+// Written by hls-emitter 0.1.0.
+#include "../src/top.h"
+#include "solver.h"
+
+struct design {
+    static constexpr std::size_t INPUTS = 6, WEIGHTS = 43, SUMS = 4216;
+    static constexpr std::size_t WORDS = 39084, WORDS_PER_SAMPLE = 0;
+    static constexpr auto top = admm_top;
+};
+
+int main(int argc, char **argv) { return tb::training<design>::main({argv + 1, argv + argc}); }

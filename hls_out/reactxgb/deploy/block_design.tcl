@@ -1,0 +1,80 @@
+# Written by hls-emitter 0.1.0.
+# Builds deploy/reactxgb_top.bit and .hwh for PYNQ. Export the IP first (run_hls.tcl), then:
+#
+#   vivado -mode batch -source deploy/block_design.tcl
+
+cd [file dirname [file normalize [info script]]]
+source ../project.tcl
+
+create_project -force system vivado -part $part
+set board [lindex [get_board_parts -quiet -latest_file_version "tul.com.tw:pynq-z2":*] 0]
+if {$board eq ""} {
+    error "install Vivado's board files for tul.com.tw:pynq-z2: they hold the DDR settings"
+}
+set_property board_part $board [current_project]
+set_property ip_repo_paths [list ../${project_name}_prj/solution1/impl/ip] [current_project]
+update_ip_catalog
+create_bd_design system
+
+create_bd_cell -type ip -vlnv xilinx.com:ip:processing_system7 ps
+apply_bd_automation -rule xilinx.com:bd_rule:processing_system7 \
+    -config {make_external "FIXED_IO, DDR" apply_board_preset "1"} [get_bd_cells ps]
+set_property -dict {
+    CONFIG.PCW_USE_S_AXI_HP0 1
+    CONFIG.PCW_FPGA0_PERIPHERAL_FREQMHZ 100
+} [get_bd_cells ps]
+
+create_bd_cell -type ip -vlnv xilinx.com:hls:${project_name}:1.0 kernel
+set slaves {kernel/s_axi_control}
+set masters {}
+
+create_bd_cell -type ip -vlnv xilinx.com:ip:axi_dma dma
+set_property -dict {
+    CONFIG.c_include_sg 0
+    CONFIG.c_sg_length_width 26
+    CONFIG.c_addr_width 32
+    CONFIG.c_m_axi_mm2s_data_width 64
+    CONFIG.c_m_axis_mm2s_tdata_width 8
+    CONFIG.c_m_axi_s2mm_data_width 64
+    CONFIG.c_s_axis_s2mm_tdata_width 32
+} [get_bd_cells dma]
+connect_bd_intf_net [get_bd_intf_pins dma/M_AXIS_MM2S] [get_bd_intf_pins kernel/input_port]
+connect_bd_intf_net [get_bd_intf_pins kernel/output_port] [get_bd_intf_pins dma/S_AXIS_S2MM]
+lappend slaves dma/S_AXI_LITE
+lappend masters dma/M_AXI_MM2S dma/M_AXI_S2MM
+
+# Joins masters to slaves through a new interconnect.
+proc interconnect {name masters slaves} {
+    set cell [create_bd_cell -type ip -vlnv xilinx.com:ip:axi_interconnect $name]
+    set_property -dict [list CONFIG.NUM_SI [llength $masters] CONFIG.NUM_MI [llength $slaves]] $cell
+    foreach side {S M} pins [list $masters $slaves] {
+        set index 0
+        foreach pin $pins {
+            set own [format %s/%s%02d_AXI $name $side $index]
+            connect_bd_intf_net [get_bd_intf_pins $pin] [get_bd_intf_pins $own]
+            incr index
+        }
+    }
+}
+interconnect control_bus ps/M_AXI_GP0 $slaves
+interconnect memory_bus $masters ps/S_AXI_HP0
+
+create_bd_cell -type ip -vlnv xilinx.com:ip:proc_sys_reset reset
+connect_bd_net [get_bd_pins ps/FCLK_RESET0_N] [get_bd_pins reset/ext_reset_in]
+connect_bd_net [get_bd_pins ps/FCLK_CLK0] [get_bd_pins {
+    ps/M_AXI_GP0_ACLK ps/S_AXI_HP0_ACLK
+    reset/slowest_sync_clk kernel/ap_clk control_bus/*ACLK memory_bus/*ACLK dma/*aclk
+}]
+connect_bd_net [get_bd_pins reset/peripheral_aresetn] [get_bd_pins {
+    kernel/ap_rst_n control_bus/*ARESETN memory_bus/*ARESETN dma/axi_resetn
+}]
+assign_bd_address
+validate_bd_design
+save_bd_design
+
+add_files -norecurse [make_wrapper -files [get_files system.bd] -top]
+set_property top system_wrapper [current_fileset]
+launch_runs impl_1 -to_step write_bitstream -jobs 4
+wait_on_run impl_1
+file copy -force vivado/system.runs/impl_1/system_wrapper.bit ${project_name}.bit
+file copy -force vivado/system.gen/sources_1/bd/system/hw_handoff/system.hwh ${project_name}.hwh

@@ -1,0 +1,39 @@
+// The arithmetic of a convolution: one product, and a sum of them as the layer's output.
+#pragma once
+
+#include "types.h"
+
+// Words of WORD signs. Counts the signs that differ: each is a product of -1, the rest of +1.
+template <int WORD, int SUM_BITS>
+struct binary_dot {
+    static constexpr bool BINARY = true;
+    using word_t = bits<WORD>;
+    using sum_t = tally<SUM_BITS, WORD>;
+    using result_t = sint<SUM_BITS>;
+
+    static sum_t product(word_t x, word_t weight, bool live) {
+#pragma HLS inline
+        const word_t mask = live ? word_t(~word_t(0)) : word_t(0);
+        return count_ones(word_t((x ^ weight) & mask));
+    }
+    static result_t total(sum_t differing, int words) {
+#pragma HLS inline
+        return words * WORD - 2 * int(differing);
+    }
+};
+
+template <int SUM_BITS>
+struct integer_dot {
+    static constexpr bool BINARY = false;
+    using sum_t = sint<SUM_BITS>;
+    using result_t = sum_t;
+
+    static sum_t product(sum_t x, sum_t weight, bool live) {
+#pragma HLS inline
+        return (live ? x : sum_t(0)) * weight;
+    }
+    static result_t total(sum_t sum, int) {
+#pragma HLS inline
+        return sum;
+    }
+};

@@ -1,0 +1,26 @@
+// Written by hls-emitter 0.1.0.
+#pragma once
+
+#include "../kernels/types.h"
+
+alignas(64) static const int8_t layer_trees_feature[1][3] = {
+    {0, 2, 4},
+};
+
+alignas(64) static const int8_t layer_trees_threshold[1][3] = {
+    {0, 36, 72},
+};
+
+alignas(64) static const int8_t layer_trees_left[1][3] = {
+    {-1, -1, -1},
+};
+
+alignas(64) static const int8_t layer_trees_right[1][3] = {
+    {-2, -2, -2},
+};
+
+alignas(64) static const int8_t layer_trees_root[3][1] = {
+    {0},
+    {1},
+    {2},
+};
