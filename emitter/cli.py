@@ -72,7 +72,7 @@ class _Parser(argparse.ArgumentParser):
         self.share("--label")
 
 
-def _parser() -> _Parser:
+def parser() -> _Parser:
     parser = _Parser(
         "hls-emit", description="Trained models as Vitis HLS C++, proven equal to Python with g++."
     )
@@ -173,7 +173,7 @@ def _fail(status: int, message: object) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 for success, 1 for a failed check, 2 for bad usage or input."""
-    options = vars(_parser().parse_args(argv))
+    options = vars(parser().parse_args(argv))
     log, handler = logging.getLogger("emitter"), logging.StreamHandler()
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     log.addHandler(handler)

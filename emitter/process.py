@@ -193,7 +193,8 @@ class Process:
     def within_limits(self) -> bool:
         ports = [*self.reads.values(), *self.writes.values()]
         return (
-            all(p.beat.width <= MAX_BEAT_BITS and p.beat.lanes <= MAX_PARTITION for p in ports)
+            self.cycles < 2**31
+            and all(p.beat.width <= MAX_BEAT_BITS and p.beat.lanes <= MAX_PARTITION for p in ports)
             and all(t.banks <= MAX_PARTITION for t in self.tables)
             and all(t.lanes * t.dtype.itemsize * 8 <= MAX_ROW_BITS for t in self.tables)
             and (self.wire is None or self.wire.width <= MAX_PORT_BITS)

@@ -9,8 +9,11 @@ from math import inf, prod
 import numpy as np
 
 from emitter import graph
+from emitter.errors import EmitterError
 from emitter.fixed import Array
 from emitter.windows import Window
+
+MAX_TENSOR = 1 << 24
 
 Shape = tuple[int, int, int]
 
@@ -21,7 +24,9 @@ class Op(graph.Vertex):
 
     def __post_init__(self) -> None:
         # Cached now, while the inputs' are, so that a deep graph never recurses.
-        _ = self.shape, self.is_signs
+        _, size = self.is_signs, prod(self.shape)
+        if size > MAX_TENSOR:
+            raise EmitterError(f"layer {self.name!r} has {size:,} values, over {MAX_TENSOR:,}")
 
     @cached_property
     def shape(self) -> Shape:

@@ -43,7 +43,7 @@ class Schedule:
 
 
 SCHEDULES = {
-    "default": Schedule("default", False, 10, 1, 0.1, 64, ratio(0.3), momentum=ratio(0.9)),
+    "default": Schedule("default", False, 10, 1, 0.1, 64, ratio(0.25), momentum=ratio(0.85)),
     "paper": Schedule("paper", True, 10, 10, 10, 0.5, 0, warm_start=4),
 }
 

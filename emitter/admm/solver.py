@@ -43,10 +43,10 @@ class Iterate(NamedTuple):
 
 
 def initial_weights(sizes: list[int], seed: int) -> list[Array]:
-    """Random hidden layers that keep unit variance, and an output layer of zeros."""
+    """Random hidden layers that keep a standard deviation of ½, and an output layer of zeros."""
     rng = np.random.default_rng(seed)
     weights = [
-        rng.standard_normal((n + 1, m)) * np.sqrt((2 if i else 1) / (n + 1))
+        rng.standard_normal((n + 1, m)) * np.sqrt((2 if i else 0.25) / (n + 1))
         for i, (n, m) in enumerate(pairwise(sizes))
     ]
     return [*map(Fixed().weight, weights[:-1]), 0 * weights[-1]]

@@ -35,7 +35,7 @@ _SYNTAX = {
     "interface": f"mode={_MODES} port= name= bundle= depth= offset= latency= clock= channel= "
     "register register_mode=forward|reverse|both|off max_widen_bitwidth= interrupt= "
     "num_read_outstanding= num_write_outstanding= max_read_burst_length= max_write_burst_length= "
-    "storage_type= storage_impl=",
+    "storage_type= storage_impl= autorestart",
     "latency": "min= max=",
     "loop_flatten": "off",
     "loop_merge": "force",
@@ -98,7 +98,9 @@ class Pragma:
 
     @classmethod
     def parse(cls, text: str) -> Pragma:
-        name, *words = re.sub(r"\s*=\s*", "=", text.replace("\\\n", " ")).split() or [""]
+        # Spaces separate options, except around an operator. `if (...)` makes a pragma conditional.
+        text = re.sub(r"\s*([-+*/%=,?:<]|>>)\s*", r"\1", text.replace("\\\n", " "))
+        name, *words = re.sub(r"^\s*if\s*\(.*?\)\s+(?=\w)", "", text).split() or [""]
         name = name.lower()
         if name in _DEPRECATED:
             return cls(

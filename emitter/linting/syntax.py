@@ -7,6 +7,7 @@ that names its variable and its constants: Clang then resolves scopes and templa
 from __future__ import annotations
 
 import ctypes
+import os
 import re
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -181,6 +182,8 @@ class Program:
             f"template <class... T> constexpr void {_MARKER}(const T &...) {{}}",
         )
         folders = [Path(__file__).parent / "include", toolchain.ap_types(), *_system_includes()]
+        if vendor := os.environ.get("XILINX_HLS"):  # for headers that have no stand-in here
+            folders.append(Path(vendor, "include"))
         flags = [
             "-xc++",
             "-std=c++14",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -150,8 +151,10 @@ def descend(
             optimiser.step()
         if rank == 0:
             state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
+            content = io.BytesIO()  # so that a full disk is an OSError, and not torch's own
+            torch.save({**state, "epochs": epoch + 1}, content)
             with replacing(checkpoint) as file:
-                torch.save({**state, "epochs": epoch + 1}, file)
+                file.write(content.getbuffer())
             if on_epoch:
                 on_epoch(epoch + 1)
     network.eval()

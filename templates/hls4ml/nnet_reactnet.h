@@ -116,7 +116,7 @@ row:
             word:
                 for (int w = 0; w < WORDS; w++, words++) {
                     differing += dot::product(signs[row % L::ROWS][column][w],
-                                              L::weights(o, t * WORDS + w), true);
+                                              L::weights(o, t * WORDS + w), -1);
                 }
             }
             // The average of the cells under the stride. Past an edge the last cell repeats.

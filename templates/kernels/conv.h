@@ -51,14 +51,20 @@ frame:
             const typename L::in_t x = fold == 0 ? in.read() : window[at.slot()];
             if (fold == 0 && L::FOLDS > 1) window[at.slot()] = x;
             weights.select(fold * walk_t::SLOTS + at.slot());
-        simd:
-            for (int i = 0; i < SIMD; i++) {
+            typename dot::mask_t masks[walk_t::ROWS];
+#pragma HLS array_partition variable=masks type=complete
+        kernel_row:
+            for (int r = 0; r < walk_t::ROWS; r++) {
 #pragma HLS unroll
-                const bool live = at.live(i / ROW_LANES);
-            pe:
-                for (int o = 0; o < PE; o++) {
+                masks[r] = -int(at.live(r));
+            }
+        pe:
+            for (int o = 0; o < PE; o++) {
 #pragma HLS unroll
-                    sums[o] += dot::product(x.lane[i], weights[i * PE + o], live);
+            simd:
+                for (int i = 0; i < SIMD; i++) {
+#pragma HLS unroll
+                    sums[o] += dot::product(x.lane[i], weights[i * PE + o], masks[i / ROW_LANES]);
                 }
             }
             if (at.next_beat()) {

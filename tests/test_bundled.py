@@ -1,0 +1,61 @@
+"""The bundled models, on their boards and on Fashion-MNIST."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import emitter
+from emitter.assembly import feature_values
+from emitter.frontends.boosters import booster_predict
+from emitter.hardware.boards import find_board
+from emitter.hardware.fitting import fit
+from emitter.resources import SAMPLE_IMAGES
+
+ROOT = Path(__file__).parents[1]
+needs_fashion = pytest.mark.skipif(
+    not Path("/usr/share/datasets/fashion-mnist").is_dir(), reason="dataset-fashion-mnist is absent"
+)
+
+
+@needs_fashion
+@pytest.mark.parametrize(("name", "floor"), [("reactxgb-a", 0.9038), ("reactxgb-compact", 0.932)])
+def test_accuracy_from_the_cpp_with_xgboosts_own_leaves(name, floor, tmp_path):
+    model, test = emitter.load(name), emitter.load_data("fashion-mnist:test")
+    emitter.emit(model, tmp_path)
+    assert np.mean(emitter.predict(tmp_path, test) == test.y) >= floor
+    assert emitter.verify(tmp_path, test.head(300)).failure is None
+    features = feature_values(model.backbone, test.x[:300]) * model.backbone.step
+    leaves = emitter.predict(tmp_path, test.x[:300], output="leaf")
+    np.testing.assert_array_equal(leaves, booster_predict(model.booster, features, leaves=True))
+
+
+def test_the_compact_model_is_half_the_papers_work_and_an_eighth_of_its_size():
+    work = emitter.load("reactxgb-compact").work()
+    assert work.ops <= 1.14e6 and work.parameter_bytes <= 0.48e6
+
+
+@pytest.mark.parametrize(
+    ("name", "board", "fps", "in_ddr"),
+    [
+        ("reactxgb-compact", "pynq-z2", 1, False),
+        ("reactxgb-compact", "kv260", 44_000, False),
+        ("reactxgb-a", "zcu104", 1, False),
+        ("reactxgb-a", "pynq-z2", 1, True),
+    ],
+)
+def test_the_board_targets(name, board, fps, in_ddr):
+    design = fit(emitter.load(name), find_board(board))
+    assert design.fits and design.fps >= fps and bool(design.pipeline.streamed) == in_ddr
+
+
+def test_a_device_learns_classes_that_its_backbone_never_saw(tmp_path):
+    before, after = runpy.run_path(ROOT / "examples/retrain_on_device.py")["main"](tmp_path)
+    assert before < 0.2 and after > 0.8
+
+
+def test_the_linear_head_is_bundled_too():
+    linear = emitter.load("reactxgb-compact", head="linear")
+    assert linear.booster is None
+    assert np.mean(emitter.predict(linear, SAMPLE_IMAGES) == np.load(SAMPLE_IMAGES)["y"]) > 0.88
