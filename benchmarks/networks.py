@@ -14,10 +14,10 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 import emitter
 from emitter import kernels, reference
-from emitter.models.descent import as_input
 from emitter.models.layers import BinaryConv2d, HalfBlock, Sign
 from emitter.models.reactnet import ARCHITECTURES, Architecture, ReActNet
 from emitter.passes.lowering import TRAINED_PRECISION
+from emitter.training.descent import as_input
 
 # Name: architecture, image, classes. The first two also have bundled, trained models.
 SHAPES = {

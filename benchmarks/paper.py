@@ -7,8 +7,8 @@ from typing import Any
 from harness import print_table
 
 import emitter
-from emitter.models.boosting import Boosting, fit_trees
-from emitter.models.training import head_examples
+from emitter.training.boosting import Boosting, fit_trees
+from emitter.training.reactxgb import head_examples
 
 # Chu and Chen, "ReActXGB": top-1 %, BOPs, FLOPs, OPs, MB.
 QUOTED = {

@@ -13,7 +13,7 @@ from sklearn.linear_model import RidgeClassifierCV
 from torch import nn
 
 import emitter
-from emitter.admm.resnet import resnet_features
+from emitter.data.resnet import resnet_features
 
 Split = tuple[np.ndarray, np.ndarray]
 

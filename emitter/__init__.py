@@ -9,12 +9,12 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
-    "ADMMClassifier": "admm.estimator",
+    "ADMMClassifier": "training.estimator",
     "EmitterError": "errors",
     "Model": "ir",
     "Simulation": "project.simulation",
     "SolverSimulation": "project.solver_simulation",
-    "convert": "frontends.pytorch",
+    "convert": "conversion",
     "demo": "demonstration",
     "emit": "project.inference",
     "emit_admm": "project.solver",
@@ -25,8 +25,8 @@ _HOMES = {
     "report": "project.report",
     "save": "modelfile",
     "synth": "project.vendor",
-    "train": "models.training",
-    "train_admm": "admm.training",
+    "train": "training.reactxgb",
+    "train_admm": "training.admm",
     "verify": "verification",
 }
 __all__ = list(_HOMES)

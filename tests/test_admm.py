@@ -14,7 +14,8 @@ from sklearn.model_selection import cross_val_score
 
 import emitter
 from emitter import ADMMClassifier, EmitterError
-from emitter.admm import blocks, resnet
+from emitter.admm import blocks
+from emitter.data import resnet
 
 X, Y = load_digits(return_X_y=True)
 TRAIN, TEST = slice(1200), slice(1200, None)

@@ -39,7 +39,9 @@ def rules(tmp_path, body, before=""):
 
 SUM8 = "for (int k = 0; k < 8; k++) n += a[i * 8 + k];"
 CYCLIC = "int a[256];\n#pragma HLS array_partition variable=a type=cyclic factor={}"
+DEPTH = "hls::stream<int, 8> s;\n#pragma HLS stream variable=s depth={}"
 CASES = [
+    ("pragma-conflict", DEPTH.format(4), DEPTH.format("2 * 4")),
     ("unknown-pragma", loop("", pragma="pipline"), loop("", pragma="PIPELINE ii = 2 // fine")),
     ("unknown-pragma", loop("", pragma="pipeline interval=1"), "#if 0\n#endif"),
     (

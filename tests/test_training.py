@@ -11,8 +11,8 @@ import emitter
 from emitter import kernels, modelfile
 from emitter.assembly import feature_values
 from emitter.frontends.boosters import booster_predict
-from emitter.models import backbone
 from emitter.models.layers import BinaryConv2d, HalfBlock, Sign
+from emitter.training import backbone
 
 DIGITS = load_digits()
 X, Y = (DIGITS.images * 15).astype(np.uint8), np.array([f"digit {d}" for d in DIGITS.target])

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from emitter import graph, kernels, real
-from emitter.admm import blocks, resnet
+from emitter.admm import blocks
 from emitter.admm.formats import MAX_FIXED_WIDTH, SAMPLE_TYPE
 from emitter.admm.scaling import Scaling
 from emitter.admm.schedules import Schedule, find_schedule
 from emitter.admm.solver import Problem, initial_weights
 from emitter.assembly import backbone_of, feature_values
+from emitter.data import resnet
 from emitter.data.conforming import Examples, as_images, conform_to, encode_for, true_labels
 from emitter.data.dataset import Dataset, class_indices
 from emitter.errors import EmitterError

@@ -28,7 +28,7 @@ def conform_to(encoding: Encoding, shape: tuple[int, int, int], data: Dataset) -
         positions = columns.feature_positions(data, encoding.feature_names, size)
         x = columns.features_at(data, positions, encoding.categories)
     elif encoding.extractor and x.ndim > 2:
-        from emitter.admm.resnet import resnet_features
+        from emitter.data.resnet import resnet_features
 
         x = resnet_features(as_images(data))
     is_image = height * width > 1

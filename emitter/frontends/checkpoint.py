@@ -12,9 +12,10 @@ import torch
 from torch import Tensor
 
 from emitter.data.conforming import as_images
+from emitter.data.dataset import Dataset
 from emitter.data.loading import load_data
 from emitter.errors import EmitterError
-from emitter.frontends.pytorch import convert
+from emitter.frontends.pytorch import Network
 from emitter.ir import Model
 from emitter.models.reactnet import Architecture, ReActNet
 
@@ -108,6 +109,6 @@ def from_checkpoint(path: Path, data: Any, precision: int | None) -> Model:
         images = as_images(load_data(data))
         images = images[: max(_NOISE_IMAGES, _CALIBRATION_PIXELS // images[0, ..., 0].size)]
     mean, std = (_MEAN, _STD) if channels == len(_MEAN) else (0, 1)
-    return convert(
-        network, images, mean=mean, std=std, precision=precision, name=path.name.split(".")[0]
-    )
+    classes = tuple(range(max(2, network.head.out_features)))
+    traced = Network(network, Dataset(images), None, mean, std)
+    return traced.classifier(path.name.split(".")[0], classes, precision)

@@ -1,10 +1,10 @@
-"""Converts a user's own `torch.nn.Module`."""
+"""A `torch.nn.Module` with its preprocessing, ready to be quantised."""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 from math import frexp
 from typing import Any
 
@@ -13,17 +13,15 @@ import torch
 from torch import nn
 
 from emitter import real
-from emitter.data.conforming import Examples, as_images, encode_for
+from emitter.data.conforming import as_images, encode_for
 from emitter.data.dataset import Dataset
-from emitter.data.loading import load_data
 from emitter.errors import EmitterError
 from emitter.fixed import Array
-from emitter.frontends.boosters import Saved, booster_predict, is_booster
 from emitter.frontends.tracing import trace
 from emitter.ir import Encoding, Model
 from emitter.kernels.classify import winner
 from emitter.passes.fold import Sum
-from emitter.passes.lowering import FEATURE_PRECISION, TRAINED_PRECISION, Lowering
+from emitter.passes.lowering import Lowering
 from emitter.progress import progress
 
 _TRACED_SAMPLES = 4
@@ -86,73 +84,7 @@ class Network:
             rows.append(self._module(x).flatten(1).double().numpy())
         return np.concatenate(rows)
 
-
-def convert(
-    module: nn.Module,
-    example_data: Any,
-    head: Any = "linear",
-    *,
-    scale: float | None = None,
-    mean: PerChannel = 0,
-    std: PerChannel = 1,
-    precision: int | None = None,
-    classes: Sequence[Any] | None = None,
-    name: str | None = None,
-) -> Model:
-    """The integer form of `module`, ready for `emit`, `predict` or `save`.
-
-    `example_data` is uint8 images, N×H×W or N×H×W×C, for a module that takes
-    (pixels × scale − mean) / std; `scale` defaults to 1/255, and all three become part of the
-    model. It may instead be the real-valued tensor that the module takes.
-
-    `head` is `"linear"` when the module's outputs are the class scores. With `"xgboost"` or
-    `"admm"` they are features, and that head is fitted on their integer form, so the examples need
-    labels. It may also be an XGBoost model that was fitted on the module's outputs.
-
-    An imported head gets the narrowest precision at which 99.9% of the examples keep their label,
-    unless `precision` gives the bits. `classes` names the scores of a linear head.
-    """
-    if not isinstance(module, nn.Module):
-        raise EmitterError(f"convert takes a torch.nn.Module, not a {type(module).__name__}")
-    if not is_booster(head) and head not in ("linear", "xgboost", "admm"):
-        raise EmitterError(
-            f'head must be "linear", "xgboost", "admm" or an XGBoost model, not {head!r}'
-        )
-    data, name = load_data(example_data), name or type(module).__name__
-    network = Network(module, data, scale, mean, std)
-    lowering = network.lowering
-    if is_booster(head):
-        saved = Saved.of(head)
-        saved.on(lowering.features(TRAINED_PRECISION), name)  # refuses trees that do not match
-        labels = winner(booster_predict(np.frombuffer(saved.raw, np.uint8), network.outputs()))
-        return lowering.agreeing(
-            lambda bits: saved.on(lowering.features(bits), name), labels, precision
-        )
-    if head == "linear":
-        names = _class_names(classes, data, lowering.real.shape[2])
-        return lowering.agreeing(
-            lambda bits: lowering.classifier(bits, name, names),
-            winner(network.outputs()),
-            precision,
-        )
-
-    examples = replace(Examples.of(data), x=lowering.samples)
-    features = lowering.features(precision or TRAINED_PRECISION, FEATURE_PRECISION)
-    if head == "xgboost":
-        from emitter.models.boosting import Boosting, fit_trees
-
-        return fit_trees(features, examples, Boosting(), name)
-    from emitter.admm.training import train_admm
-
-    return train_admm((examples.x, data.y), features=features, name=name).model
-
-
-def _class_names(given: Sequence[Any] | None, data: Dataset, scores: int) -> tuple[Any, ...]:
-    """The user's names, else the examples' own if they name every class, else numbers."""
-    count = max(2, scores)
-    if given is not None:
-        if len(given) != count:
-            raise EmitterError(f"the module scores {count} classes, but {len(given)} are named")
-        return tuple(np.asarray(given).tolist())
-    found = np.unique(data.y).tolist() if data.y is not None and data.y.dtype.kind == "U" else []
-    return tuple(found if len(found) == count else range(count))
+    def classifier(self, name: str, classes: tuple[Any, ...], precision: int | None) -> Model:
+        """The module's outputs as class scores, at a precision that keeps its labels."""
+        build = partial(self.lowering.classifier, name=name, classes=classes)
+        return self.lowering.agreeing(build, winner(self.outputs()), precision)

@@ -300,6 +300,8 @@ class Elaboration:
             self.findings += place.memory.split(
                 node, pragma.name, pragma.options.get("type", "complete"), factor, dimension
             )
+        elif pragma.name == "stream":
+            self.findings += structure.check_depth(node, place.memory.variable)
         elif pragma.is_on("array_stencil"):  # the tool builds a window buffer
             place.memory.storage = "rom_np"
         elif pragma.name == "bind_storage":

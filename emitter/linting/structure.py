@@ -76,6 +76,15 @@ def check_variable(variable: Syntax) -> Iterator[Finding]:
         )
 
 
+def check_depth(directive: Syntax, stream: Syntax) -> Iterator[Finding]:
+    """Only the depth in a stream's type is simulated, so a pragma must not undercut it."""
+    declared = re.fullmatch(r"hls::stream<.*, (\d+)>", stream.type.spelling)
+    depth = directive.operands["depth"].constant if "depth" in directive.operands else None
+    if declared and depth is not None and depth < int(declared[1]):
+        message = f"depth {depth} is below the {declared[1]} that {stream.name} is simulated at"
+        yield directive.finding("pragma-conflict", message)
+
+
 def check_expression(node: Syntax) -> Iterator[Finding]:
     if node.kind in _NO_HARDWARE:
         yield node.finding(*_NO_HARDWARE[node.kind])

@@ -1,1 +1,1 @@
-"""PyTorch layers, the ReActNet family and their training. Importing a submodule imports torch."""
+"""PyTorch layers and the ReActNet family. Importing a submodule imports torch."""

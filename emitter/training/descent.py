@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from emitter.devices import has_bfloat16
 from emitter.files import replacing
-from emitter.models.devices import has_bfloat16
 from emitter.models.layers import BinaryConv2d
 from emitter.progress import progress
 from emitter.ranks import position

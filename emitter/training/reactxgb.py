@@ -18,15 +18,15 @@ from emitter.assembly import backbone_of
 from emitter.data.conforming import Examples, as_images
 from emitter.data.dataset import Dataset
 from emitter.data.loading import load_data
+from emitter.devices import find_device
 from emitter.errors import EmitterError
 from emitter.frontends.pytorch import Network
 from emitter.ir import Model
-from emitter.models.backbone import Recipe, Split, split, train_backbone
-from emitter.models.boosting import MAX_DEPTH, MAX_ROUNDS, Boosting, fit_trees
-from emitter.models.descent import augment
-from emitter.models.devices import find_device
 from emitter.models.reactnet import ARCHITECTURES, Architecture
 from emitter.passes.lowering import TRAINED_PRECISION
+from emitter.training.backbone import Recipe, Split, split, train_backbone
+from emitter.training.boosting import MAX_DEPTH, MAX_ROUNDS, Boosting, fit_trees
+from emitter.training.descent import augment
 
 log = logging.getLogger(__name__)
 

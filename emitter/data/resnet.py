@@ -31,7 +31,7 @@ def _extractor() -> Callable[[Array], Array]:
     from transformers import ResNetModel
     from transformers.utils import logging
 
-    from emitter.models.devices import find_device, has_bfloat16
+    from emitter.devices import find_device, has_bfloat16
 
     logging.set_verbosity_error()
     logging.disable_progress_bar()

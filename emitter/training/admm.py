@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from emitter import ranks
-from emitter.admm.estimator import ADMMClassifier
 from emitter.admm.samples import Samples
 from emitter.data.loading import load_data
 from emitter.errors import EmitterError
 from emitter.files import replacing
 from emitter.ir import Model
+from emitter.training.estimator import ADMMClassifier
 
 
 @dataclass(frozen=True)

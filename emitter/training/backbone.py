@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from emitter.models.descent import Descent, accuracy, descend
 from emitter.models.layers import set_binary
 from emitter.models.reactnet import Architecture, ReActNet
+from emitter.training.descent import Descent, accuracy, descend
 
 log = logging.getLogger(__name__)
 
