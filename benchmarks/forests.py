@@ -11,6 +11,7 @@ import xgboost
 from harness import best_seconds, command, one_core, print_table, timed
 
 import emitter
+from emitter.project.toolchain import ap_types
 
 # Name: rounds, depth, classes.
 SHAPES = {
@@ -31,7 +32,7 @@ def _conifer(
 ) -> tuple[float, float, float, np.ndarray]:
     """Its fastest backend, `cpp`, in float. It needs nlohmann/json and the ap_types headers."""
     os.environ.setdefault("JSON_ROOT", "/usr/include")
-    os.environ.setdefault("XILINX_AP_INCLUDE", str(emitter.project.toolchain.ap_types()))
+    os.environ.setdefault("XILINX_AP_INCLUDE", str(ap_types()))
     import conifer
 
     config = conifer.backends.cpp.auto_config() | {"OutputDir": str(folder), "Precision": "float"}

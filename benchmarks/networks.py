@@ -14,6 +14,8 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 import emitter
 from emitter import kernels, reference
+from emitter.assembly import assemble
+from emitter.ir import Features
 from emitter.models.layers import BinaryConv2d, HalfBlock, Sign
 from emitter.models.reactnet import ARCHITECTURES, Architecture, ReActNet
 from emitter.passes.lowering import TRAINED_PRECISION
@@ -161,9 +163,7 @@ def against_hls4ml(scratch: Path) -> Iterator[list[Any]]:
         model.find(kernels.Conv),
         truth.transpose(0, 2, 3, 1).reshape(len(signs), -1),
     )
-    layer = emitter.assembly.assemble(
-        emitter.ir.Features(conv, 1, model.real, model.encoding), "conv"
-    )
+    layer = assemble(Features(conv, 1, model.real, model.encoding), "conv")
     emit_seconds = timed(lambda: emitter.emit(layer, ours))[1]
     build, rows = command("make", "build/native", cwd=ours), bits.reshape(len(bits), -1)
     with one_core():

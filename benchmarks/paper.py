@@ -7,8 +7,9 @@ from typing import Any
 from harness import print_table
 
 import emitter
+from emitter.data.conforming import Examples, as_images
+from emitter.training.backbone import split
 from emitter.training.boosting import Boosting, fit_trees
-from emitter.training.reactxgb import head_examples
 
 # Chu and Chen, "ReActXGB": top-1 %, BOPs, FLOPs, OPs, MB.
 QUOTED = {
@@ -18,28 +19,13 @@ QUOTED = {
 }
 
 
-def _row(
-    name: str, source: str, score: float, bops: float, flops: float, ops: float, megabytes: float
-) -> list[Any]:
-    return [
-        name,
-        source,
-        f"{score:.2f}",
-        f"{bops / 1e6:.1f}",
-        f"{flops / 1e6:.3f}",
-        f"{ops / 1e6:.3f}",
-        f"{megabytes:.3f}",
-    ]
-
-
 def _models() -> Iterator[tuple[str, emitter.Model]]:
     train = emitter.load_data("fashion-mnist:train")
+    examples = Examples(*split(as_images(train), train.y, seed=0)[0], tuple(range(10)))
     for name, backbone in (("reactxgb-a", "ReActNet-A"), ("reactxgb-compact", "compact")):
         model = emitter.load(name)
         yield f"{backbone}, linear head", emitter.load(model, head="linear")
-        twenty = fit_trees(
-            model.backbone, head_examples(model, train), Boosting(vector_leaves=True), name
-        )
+        twenty = fit_trees(model.backbone, examples, Boosting(vector_leaves=True), name)
         yield f"{backbone}, 20 vector-leaf trees", twenty
         yield f"{backbone}, 20 rounds (`{name}`)", model
     yield (
@@ -48,19 +34,22 @@ def _models() -> Iterator[tuple[str, emitter.Model]]:
     )
 
 
-def _rows(scratch: Path) -> Iterator[list[Any]]:
+def _rows(scratch: Path) -> Iterator[tuple[Any, ...]]:
     for name, figures in QUOTED.items():
-        yield _row(name, "quoted", *figures)
+        yield name, "quoted", *figures
     for name, model in _models():
         report = emitter.emit(model, scratch / "paper")
         verdict = emitter.verify(scratch / "paper", "fashion-mnist:test")
         assert verdict.passed, verdict.failure
         counts = (report[key] for key in ("bops", "flops", "ops"))
-        yield _row(
-            name, "trained here", 100 * verdict.accuracy, *counts, report["parameter_bytes"] / 1e6
-        )
+        yield name, "trained here", 100 * verdict.accuracy, *counts, report["parameter_bytes"] / 1e6
 
 
 def paper(scratch: Path) -> None:
-    heads = ["model", "source", "top-1 %", "BOPs e6", "FLOPs e6", "OPs e6", "MB"]
-    print_table("Fashion-MNIST, 10,000 test images", heads, _rows(scratch))
+    rows = list(_rows(scratch))
+    print_table(
+        "Accuracy", ["model", "source", "top-1 %"], ([*row[:2], f"{row[2]:.2f}"] for row in rows)
+    )
+    operations = ([row[0], *(f"{count / 1e6:.3f}" for count in row[3:6])] for row in rows)
+    print_table("Operations, in millions", ["model", "BOPs", "FLOPs", "OPs"], operations)
+    print_table("Parameters", ["model", "MB"], ([row[0], f"{row[6]:.3f}"] for row in rows))

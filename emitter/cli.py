@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -174,6 +175,8 @@ def _fail(status: int, message: object) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 for success, 1 for a failed check, 2 for bad usage or input."""
     options = vars(parser().parse_args(argv))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     log, handler = logging.getLogger("emitter"), logging.StreamHandler()
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     log.addHandler(handler)

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -46,6 +48,16 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def two_ranks(tmp_path):
+    """Runs the command under torchrun on the loopback address, and gives its stdout."""
+    launcher = "-m torch.distributed.run --nproc-per-node=2 --local-addr=127.0.0.1"
+    launcher += " --rdzv-backend=c10d --rdzv-endpoint=127.0.0.1:0 -m emitter"
+    return lambda *arguments: subprocess.check_output(
+        [sys.executable, *launcher.split(), *arguments], cwd=tmp_path
+    )
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,6 @@
 """The estimator, the models that it makes, and training at scale."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -102,7 +100,7 @@ def test_blocks_and_mapped_files_change_nothing(schedule, tmp_path, monkeypatch)
     assert all(map(np.array_equal, whole.weights_, pieces.weights_))
 
 
-def test_two_ranks_give_the_weights_of_one(tmp_path, cli):
+def test_two_ranks_give_the_weights_of_one(tmp_path, cli, two_ranks):
     np.savez(tmp_path / "data.npz", x=np.tile(X, (3, 1)), y=np.tile(Y, 3))
     arguments = [
         "admm",
@@ -117,22 +115,9 @@ def test_two_ranks_give_the_weights_of_one(tmp_path, cli):
         "--json",
     ]
     _, out, _ = cli(*arguments, "--out", tmp_path / "one/model", "--plot", tmp_path / "plot.png")
-    launcher = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--rdzv-backend=c10d",
-        "--rdzv-endpoint=127.0.0.1:0",
-        "--local-addr=127.0.0.1",
-    ]
-    done = subprocess.run(
-        [*launcher, "-m", "emitter", *arguments, "--out", tmp_path / "two/model"],
-        capture_output=True,
-        check=True,
-    )
+    printed = two_ranks(*arguments, "--out", tmp_path / "two/model")
     assert (tmp_path / "one/model").read_bytes() == (tmp_path / "two/model").read_bytes()
-    assert json.loads(done.stdout)["train_accuracy"] == json.loads(out)["train_accuracy"]
+    assert json.loads(printed)["train_accuracy"] == json.loads(out)["train_accuracy"]
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -52,6 +52,7 @@ def test_tables_as_people_save_them(trees, text, tmp_path):
         ("width,Height,age\n1,2,3\n1,tall,3\n", "'tall' in column 'Height', data row 2"),
         ("width,Height,age\n1,2,3\n1,2\n1,2,3\n", "row 2 has 2 cells"),
         ("width;Height;age\n1,234;2;3\n", "decimal or thousands"),
+        ("width;Height;age\n1,5;2;3.000\n", "has a point"),
         ("1,2,3,0\n4,5,6,1\n", "--label"),
         ("width,Height,age\n", "no rows"),
     ],

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -23,6 +21,12 @@ def test_sign_of_zero_is_one_and_padding_adds_nothing():
     conv = BinaryConv2d(1, 1, 3, padding=1).eval()
     conv.weight.data.fill_(0.5)
     assert conv(Sign()(torch.zeros(1, 1, 2, 3))).flatten().tolist() == [2, 3, 2] * 2
+
+
+@pytest.mark.parametrize(("size", "stride"), [((1, 1), 1), ((2, 2), 1), ((2, 2), 2), ((1, 3), 2)])
+def test_tiny_maps_train_as_a_plain_convolution(size, stride):
+    conv, x = BinaryConv2d(3, 5, 3, stride, 1, bias=True), torch.randn(2, 3, *size)
+    torch.testing.assert_close(conv.train()(x), conv.eval()(x))
 
 
 def test_an_odd_edge_averages_the_cells_that_exist():
@@ -59,24 +63,9 @@ def test_a_resumed_run_ends_with_the_same_model(tmp_path, monkeypatch):
     assert len(epochs) == 4 and modelfile.to_bytes(resumed) == modelfile.to_bytes(whole)
 
 
-def test_two_ranks_train_with_ddp(tmp_path):
+def test_two_ranks_train_with_ddp(tmp_path, two_ranks):
     np.savez(tmp_path / "data.npz", x=X[:300], y=Y[:300])
-    launcher = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--rdzv-backend=c10d",
-        "--rdzv-endpoint=127.0.0.1:0",
-        "--local-addr=127.0.0.1",
-    ]
     arguments = "train --data data.npz --stem 4 --blocks 8/2 --epochs 2 --teacher-epochs 1"
     arguments += " --rounds 1 --out model --json"
-    done = subprocess.run(
-        [*launcher, "-m", "emitter", *arguments.split()],
-        cwd=tmp_path,
-        capture_output=True,
-        check=True,
-    )
-    assert json.loads(done.stdout)["recipe"]["epochs"] == 2
+    assert json.loads(two_ranks(*arguments.split()))["recipe"]["epochs"] == 2
     assert emitter.load(tmp_path / "model").classes == tuple(np.unique(Y))

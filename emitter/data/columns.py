@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ _LABEL_NAMES = ("y", "label", "labels", "target", "class")
 
 
 def _plain(name: Any) -> str:
-    return str(name).strip().casefold()
+    return normalize("NFC", str(name)).strip().casefold()
 
 
 def has_header(frame: pd.DataFrame) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -49,7 +50,9 @@ def read_images(paths: list[Path]) -> Array:
 
 def read_folder(folder: Path) -> tuple[Array, Array | None]:
     """Images in name order. Those in subfolders are labelled with the subfolder's name."""
-    by_class = {path.name: _files(path) for path in _visible(folder) if path.is_dir()}
+    by_class = {
+        normalize("NFC", path.name): _files(path) for path in _visible(folder) if path.is_dir()
+    }
     names = [name for name, files in by_class.items() for _ in files]
     if names:
         numbered = all(name.isascii() and name.isdigit() for name in by_class if by_class[name])

@@ -9,6 +9,7 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -20,6 +21,7 @@ _PREVIEW_ROWS = 200
 _MISSING = ("", "na", "nan", "n/a", "null", "none", "?", "#n/a", "<na>")
 _NUMBER = re.compile(r"[-+]?(inf(inity)?|(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?)", re.IGNORECASE)
 _COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
+_POINTS = r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?"
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 Row = list[str]
@@ -76,12 +78,8 @@ def _decimal(rows: list[Row]) -> str:
     return "," if commas else "."
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """Columns are named by the header, or numbered without one. An empty cell is NaN."""
-    lines = [line for line in io.StringIO(path.read_text("utf-8-sig")) if line.strip(" \t;,|\n")]
-    if not lines:
-        raise EmitterError("it has no rows")
-    separator, width = _layout(lines)
+def _heading(lines: list[str], separator: str, width: int) -> tuple[Row | None, int]:
+    """The header, if there is one, and the line at which the data starts."""
     reader, preview, start = _rows(lines[: 2 * _PREVIEW_ROWS], separator), [], 0
     for row in reader:
         if not _is_title(row, width):
@@ -90,16 +88,18 @@ def read_table(path: Path) -> pd.DataFrame:
         start = reader.line_num
     while width == 1 and len(preview) > 1 and _is_text(preview[0][0]) and _is_text(preview[1][0]):
         preview, start = preview[1:], start + 1  # in one column, only the last text is the header
-    header = preview.pop(0) if preview and _is_header(preview[0], preview[1:]) else None
-    body = lines[start + (0 if header is None else 1 + "".join(header).count("\n")) :]
-    if not body:
-        raise EmitterError("it has no rows of data")
+    if preview and _is_header(preview[0], preview[1:]):
+        return preview[0], start + 1 + "".join(preview[0]).count("\n")
+    return None, start
 
+
+def _cells(body: list[str], separator: str) -> pd.DataFrame:
+    decimal = _decimal(list(_rows(body[:_PREVIEW_ROWS], separator)))
     frame = pd.read_csv(
         io.StringIO("".join(body)),
         sep=r"\s+" if separator == " " else separator,
         header=None,
-        decimal=_decimal(preview),
+        decimal=decimal,
         skipinitialspace=separator != "\t",
         na_values=[spelled for word in _MISSING for spelled in (word, word.upper())],
         low_memory=False,
@@ -108,17 +108,32 @@ def read_table(path: Path) -> pd.DataFrame:
         for number, row in enumerate(_rows(body, separator), 1):
             if len(row) != frame.shape[1]:
                 raise EmitterError(f"data row {number} has {len(row)} cells, not {frame.shape[1]}")
-    if header is not None:
-        if (
-            frame.iloc[:, len(header) :].notna().any(axis=None)
-            or "".join(header[frame.shape[1] :]).strip()
-        ):
+    for _, column in frame.select_dtypes(exclude="number").items() if decimal == "," else ():
+        if len(points := column[column.astype(str).str.fullmatch(_POINTS)]):
             raise EmitterError(
-                f"its header has {len(header)} cells, but its rows have {frame.shape[1]}"
+                f"{points.iloc[0]!r} has a point, but other cells have decimal commas"
             )
-        names = [name.strip() for name in header[: frame.shape[1]]]
-        frame = frame.iloc[:, : len(names)].set_axis(names, axis=1)
-        frame = frame.loc[
-            :, [bool(name) for name in names]
-        ]  # a saved index, or a trailing separator
     return frame
+
+
+def _named(frame: pd.DataFrame, header: Row) -> pd.DataFrame:
+    """Leaves out columns without a name: a saved index, or what a trailing separator makes."""
+    width, names = frame.shape[1], [name.strip() for name in header]
+    if frame.iloc[:, len(names) :].notna().any(axis=None) or any(names[width:]):
+        raise EmitterError(f"its header has {len(names)} cells, but its rows have {width}")
+    kept = [index for index, name in enumerate(names) if name]
+    return frame.iloc[:, kept].set_axis([names[index] for index in kept], axis=1)
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """Columns are named by the header, or numbered without one. An empty cell is NaN."""
+    text = normalize("NFC", path.read_text("utf-8-sig"))
+    lines = [line for line in io.StringIO(text) if line.strip(" \t;,|\n")]
+    if not lines:
+        raise EmitterError("it has no rows")
+    separator, width = _layout(lines)
+    header, start = _heading(lines, separator, width)
+    if start >= len(lines):
+        raise EmitterError("it has no rows of data")
+    frame = _cells(lines[start:], separator)
+    return frame if header is None else _named(frame, header)

@@ -14,6 +14,9 @@ from torch.nn import functional as F
 
 from emitter.errors import EmitterError
 
+# On maps of this many pixels most taps meet padding, and PyTorch's convolution is slow to train.
+_TINY_MAP = 4
+
 
 def _sign(x: Tensor, surrogate: Tensor) -> Tensor:
     """Exactly ±1 going forward, with the gradient of `surrogate` going back."""
@@ -104,7 +107,28 @@ class BinaryConv2d(nn.Conv2d):
     def forward(self, input: Tensor) -> Tensor:
         if not self.binary:
             return super().forward(input)
-        return _with_binary_weights(self, partial(self._conv_forward, input))
+        is_tiny = self.training and input.shape[-2] * input.shape[-1] <= _TINY_MAP
+        return _with_binary_weights(
+            self, partial(self._by_pixel if is_tiny else self._conv_forward, input)
+        )
+
+    def _by_pixel(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        """A dense layer for each output pixel, which leaves out the taps on padding."""
+        spans = []
+        for size, kernel, stride, pad in zip(
+            x.shape[2:], self.kernel_size, self.stride, map(int, self.padding), strict=True
+        ):
+            starts = range(-pad, size + pad - kernel + 1, stride)
+            spans.append(
+                [(slice(max(s, 0), s + kernel), slice(max(-s, 0), size - s)) for s in starts]
+            )
+        x, weight = x.permute(0, 2, 3, 1), weight.permute(0, 2, 3, 1)
+        pixels = [
+            F.linear(x[:, rows, columns].flatten(1), weight[:, ky, kx].flatten(1), bias)
+            for rows, ky in spans[0]
+            for columns, kx in spans[1]
+        ]
+        return torch.stack(pixels, 1).unflatten(1, (len(spans[0]), -1)).permute(0, 3, 1, 2)
 
 
 class BinaryLinear(nn.Linear):

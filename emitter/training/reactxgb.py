@@ -11,8 +11,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from emitter import ranks, reference
 from emitter.assembly import backbone_of
 from emitter.data.conforming import Examples, as_images
@@ -26,7 +24,6 @@ from emitter.models.reactnet import ARCHITECTURES, Architecture
 from emitter.passes.lowering import TRAINED_PRECISION
 from emitter.training.backbone import Recipe, Split, split, train_backbone
 from emitter.training.boosting import MAX_DEPTH, MAX_ROUNDS, Boosting, fit_trees
-from emitter.training.descent import augment
 
 log = logging.getLogger(__name__)
 
@@ -88,13 +85,6 @@ def _score(model: Model, validation: Split) -> float:
     return float((reference.run(model.output, validation[0])[:, -1] == validation[1]).mean())
 
 
-def _head_examples(training: Split, classes: tuple[Any, ...], recipe: Recipe) -> Examples:
-    """Each image as the backbone might have seen it in training, which keeps the trees humble."""
-    generator = torch.Generator().manual_seed(recipe.seed)
-    moved = augment(torch.from_numpy(training[0]), recipe.flip, recipe.shift, generator)
-    return Examples(moved.numpy(), training[1], classes)
-
-
 def train(
     data: Any,
     arch: str = "compact",
@@ -140,9 +130,7 @@ def train(
     log.info("quantising the backbone, and fitting the trees on its integer features")
     lowering = Network(network, Dataset(training[0]), None, 0, 1).lowering
     linear = lowering.classifier(TRAINED_PRECISION, f"{name}-linear", examples.classes)
-    model = fit_trees(
-        backbone_of(linear), _head_examples(training, examples.classes, recipe), boosting, name
-    )
+    model = fit_trees(backbone_of(linear), Examples(*training, examples.classes), boosting, name)
     notes = {
         "data": dataset.name if ":" in dataset.name and "/" not in dataset.name else "",
         "architecture": asdict(shape),
