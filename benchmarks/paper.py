@@ -7,9 +7,10 @@ from typing import Any
 from harness import print_table
 
 import emitter
-from emitter.data.conforming import Examples, as_images
-from emitter.training.backbone import split
+from emitter.data.conforming import as_images
+from emitter.training.backbone import Recipe, split
 from emitter.training.boosting import Boosting, fit_trees
+from emitter.training.reactxgb import head_examples
 
 # Chu and Chen, "ReActXGB": top-1 %, BOPs, FLOPs, OPs, MB.
 QUOTED = {
@@ -21,10 +22,11 @@ QUOTED = {
 
 def _models() -> Iterator[tuple[str, emitter.Model]]:
     train = emitter.load_data("fashion-mnist:train")
-    examples = Examples(*split(as_images(train), train.y, seed=0)[0], tuple(range(10)))
+    training, _ = split(as_images(train), train.y, seed=0)
     for name, backbone in (("reactxgb-a", "ReActNet-A"), ("reactxgb-compact", "compact")):
         model = emitter.load(name)
         yield f"{backbone}, linear head", emitter.load(model, head="linear")
+        examples = head_examples(training, model.classes, Recipe(**model.notes["recipe"]))
         twenty = fit_trees(model.backbone, examples, Boosting(vector_leaves=True), name)
         yield f"{backbone}, 20 vector-leaf trees", twenty
         yield f"{backbone}, 20 rounds (`{name}`)", model

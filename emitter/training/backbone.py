@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from emitter.models.layers import set_binary
+from emitter.models.layers import BinaryConv2d, set_binary
 from emitter.models.reactnet import Architecture, ReActNet
 from emitter.training.descent import Descent, accuracy, descend
 
@@ -25,11 +25,13 @@ class Recipe:
     """How long and how hard to train.
 
     With `teacher_epochs`, a real-valued twin is trained first; the binary network starts from
-    its weights and learns from its scores.
+    its weights and learns from its scores. With `tuning_epochs`, the weights' signs are then
+    frozen, and the real parameters settle around them on unshifted images.
     """
 
     epochs: int
     teacher_epochs: int = 0
+    tuning_epochs: int = 0
     rate: float = 4e-3
     batch: int = 128
     flip: bool = True
@@ -84,4 +86,12 @@ def train_backbone(
         teacher = copy.deepcopy(network)
         set_binary(network, True)
     fit(binary, teacher)
+    if recipe.tuning_epochs:
+        for layer in network.modules():
+            if isinstance(layer, BinaryConv2d):
+                layer.requires_grad_(False)
+        gentle = replace(
+            binary, rate=recipe.rate / 8, weight_decay=0, shift=0, seed=recipe.seed + 1
+        )
+        fit(replace(gentle, name="tuning", epochs=recipe.tuning_epochs), teacher)
     return network.cpu()

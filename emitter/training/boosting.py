@@ -18,6 +18,8 @@ from emitter.progress import progress
 
 MAX_ROUNDS = 20
 MAX_DEPTH = 10
+_BINS = 64
+_LEAST_CANDIDATES = 16  # features that each split may choose among
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Boosting:
         if not (1 <= self.rounds <= MAX_ROUNDS and 1 <= self.depth <= MAX_DEPTH):
             raise EmitterError(f"the head has 1 to {MAX_ROUNDS} rounds, of depth 1 to {MAX_DEPTH}")
 
-    def parameters(self, samples: int, classes: int) -> dict[str, Any]:
+    def parameters(self, samples: int, features: int, classes: int) -> dict[str, Any]:
         return {
             "objective": "multi:softprob",
             "num_class": classes,
@@ -41,7 +43,9 @@ class Boosting:
             "max_depth": self.depth,
             "eta": 0.3,
             "min_child_weight": min(20, samples / classes / 100),
-            "colsample_bynode": 0.2,
+            "colsample_bynode": min(1, max(0.1, _LEAST_CANDIDATES / features)),
+            "gamma": 0.5,
+            "max_bin": _BINS,
             "seed": self.seed,
         }
 
@@ -49,7 +53,7 @@ class Boosting:
 def boost(
     values: Array, indices: Array, parameters: dict[str, Any], rounds: int
 ) -> xgboost.Booster:
-    matrix = xgboost.QuantileDMatrix(values, indices)
+    matrix = xgboost.QuantileDMatrix(values, indices, max_bin=_BINS)
     booster = xgboost.Booster(parameters, [matrix])
     for done in progress(range(rounds), "boosting"):
         booster.update(matrix, done)
@@ -62,7 +66,7 @@ def fit_trees(features: Features, examples: Examples, boosting: Boosting, name: 
     booster = boost(
         values,
         examples.indices,
-        boosting.parameters(len(values), len(examples.classes)),
+        boosting.parameters(*values.shape, len(examples.classes)),
         boosting.rounds,
     )
     return replace(Saved.of(booster), named_classes=examples.classes).on(features, name)

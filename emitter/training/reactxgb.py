@@ -11,6 +11,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import torch
+
 from emitter import ranks, reference
 from emitter.assembly import backbone_of
 from emitter.data.conforming import Examples, as_images
@@ -24,11 +27,12 @@ from emitter.models.reactnet import ARCHITECTURES, Architecture
 from emitter.passes.lowering import TRAINED_PRECISION
 from emitter.training.backbone import Recipe, Split, split, train_backbone
 from emitter.training.boosting import MAX_DEPTH, MAX_ROUNDS, Boosting, fit_trees
+from emitter.training.descent import augment
 
 log = logging.getLogger(__name__)
 
 RECIPES = {
-    "compact": Recipe(epochs=44, teacher_epochs=12, shift=2),
+    "compact": Recipe(epochs=44, teacher_epochs=12, tuning_epochs=2, shift=2),
     "reactnet-a": Recipe(epochs=12, rate=2e-3, batch=256),
 }
 _LEAST_SAMPLES = 4
@@ -69,7 +73,13 @@ def _recipe(
         raise EmitterError("epochs must be at least 1, and teacher epochs and the seed at least 0")
     shift = min(usual.shift, side // _SHIFT_SHARE)
     return replace(
-        usual, epochs=epochs, teacher_epochs=teacher_epochs, flip=flip, shift=shift, seed=seed
+        usual,
+        epochs=epochs,
+        teacher_epochs=teacher_epochs,
+        tuning_epochs=epochs * usual.tuning_epochs // usual.epochs,
+        flip=flip,
+        shift=shift,
+        seed=seed,
     )
 
 
@@ -83,6 +93,13 @@ def run_key(arch: Architecture, recipe: Recipe, training: Split) -> str:
 
 def _score(model: Model, validation: Split) -> float:
     return float((reference.run(model.output, validation[0])[:, -1] == validation[1]).mean())
+
+
+def head_examples(training: Split, classes: tuple[Any, ...], recipe: Recipe) -> Examples:
+    """Each image as it is, and once more flipped and shifted: harder cases for the trees."""
+    (x, y), generator = training, torch.Generator().manual_seed(recipe.seed)
+    moved = augment(torch.from_numpy(x), recipe.flip, recipe.shift, generator).numpy()
+    return Examples(np.concatenate([x, moved]), np.tile(y, 2), classes)
 
 
 def train(
@@ -130,7 +147,9 @@ def train(
     log.info("quantising the backbone, and fitting the trees on its integer features")
     lowering = Network(network, Dataset(training[0]), None, 0, 1).lowering
     linear = lowering.classifier(TRAINED_PRECISION, f"{name}-linear", examples.classes)
-    model = fit_trees(backbone_of(linear), Examples(*training, examples.classes), boosting, name)
+    model = fit_trees(
+        backbone_of(linear), head_examples(training, examples.classes, recipe), boosting, name
+    )
     notes = {
         "data": dataset.name if ":" in dataset.name and "/" not in dataset.name else "",
         "architecture": asdict(shape),
