@@ -16,8 +16,6 @@ from emitter.graph import Vertex, ordered
 from emitter.process import Beat, Folding, Process
 from emitter.real import Op
 
-# Lanes at which g++ simulates fastest: a few vector registers' worth.
-SIMULATION_LANES = 32
 MAX_LANES = 64
 _WORD_BITS = 64
 
@@ -55,6 +53,11 @@ class Tensor:
     def beat(self, channels: int) -> Beat:
         """The beat that carries `channels` of this tensor's channels."""
         return Beat(self.bits * self.word, channels // self.word, not self.binary)
+
+
+def lane_rank(lanes: int) -> tuple[int, ...]:
+    """Higher for lanes that g++ runs faster: two or three whole vectors of 16, or else the most."""
+    return (lanes in (32, 48), lanes % 16 == 0, lanes)
 
 
 class Work(NamedTuple):
@@ -101,7 +104,7 @@ class Node(Vertex):
 
     def simulation_rank(self, folding: Folding) -> tuple[int, ...]:
         """Higher for foldings that g++ runs faster."""
-        return (not folding.parallel, folding.pe <= SIMULATION_LANES, folding.pe, folding.simd)
+        return (not folding.parallel, *lane_rank(folding.pe), folding.simd)
 
     def processes(self, folding: Folding) -> list[Process]:
         """The layer's hardware; the last process writes its output."""

@@ -12,7 +12,7 @@ import numpy as np
 from emitter import costs
 from emitter.costs import Resources
 from emitter.fixed import Array, divisors, exact_type, signed_bits
-from emitter.ir import MAX_LANES, SIMULATION_LANES, Node, Tensor, Work
+from emitter.ir import MAX_LANES, Node, Tensor, Work, lane_rank
 from emitter.kernels.window import Walk
 from emitter.process import BUS_BITS, MAX_UNROLL, Bursts, Folding, Image, Port, Process, Table
 from emitter.windows import Window
@@ -105,8 +105,7 @@ class Conv(Node):
         elements = folding.simd // self.x.word * folding.rows
         return (
             folding.memory == "auto",
-            folding.pe <= SIMULATION_LANES,
-            folding.pe,
+            *lane_rank(folding.pe),
             elements <= _SIMULATION_ELEMENTS
             or folding.simd == self.x.channels <= _SIMULATION_ELEMENTS,
             elements,

@@ -141,25 +141,43 @@ class Forest(Node):
             folding.simd,
         )
 
+    @cached_property
+    def _columns(self) -> dict[str, tuple[Array, int]]:
+        """The kernel's tables and their widths. A tree without splits gets an idle one."""
+        turned = ~self.missing_left & self.has_missing
+        columns = {
+            "feature": (self.feature, 0),
+            "threshold": (self.threshold - turned, 0),
+            "missing_right": (turned.astype(np.int64), 0),
+            # Children stay relative to their tree's root, which keeps them narrow.
+            "child": (np.column_stack([self.left, self.right]), ~0),
+        }
+        stumps = self._first[self.splits == 0]
+        filled = {
+            name: np.insert(rows, stumps, blank, 0).ravel()
+            for name, (rows, blank) in columns.items()
+        }
+        return {name: (values, signed_bits(values)) for name, values in filled.items()}
+
     def _tables(self, pe: int, memory: str) -> tuple[Table, ...]:
-        banks = Banks(self.splits, pe)
+        sizes = np.maximum(self.splits, 1)
 
         def table(name: str, values: Array, bits: int) -> Table:
+            banks = Banks(sizes * (2 if name == "child" else 1), pe)
+            unused = 0 if name == "missing_right" and bits == 1 else None
             return Table(
-                name, banks.depth, pe, bits, lambda: banks.deal(values), memory=memory, banked=True
+                name,
+                banks.depth,
+                pe,
+                bits,
+                lambda: banks.deal(values),
+                memory=memory,
+                banked=True,
+                constant=unused,
             )
 
-        # Children stay relative to their tree's root, which keeps them narrow.
-        columns = {n: getattr(self, n) for n in ("feature", "threshold", "left", "right")}
-        tables = [table(name, values, self._bits[name]) for name, values in columns.items()]
-        missing = table("missing_left", self.missing_left, 2)
-        roots = Table.of("root", np.where(self.splits > 0, banks.starts, ~0), pe)
-        return (*tables, missing if self.has_missing else replace(missing, constant=0), roots)
-
-    @cached_property
-    def _bits(self) -> dict[str, int]:
-        names = ("feature", "threshold", "left", "right")
-        return {name: signed_bits(np.r_[getattr(self, name), 0]) for name in names}
+        tables = (table(name, *column) for name, column in self._columns.items())
+        return (*tables, Table.of("root", Banks(sizes, pe).starts, pe))
 
     def processes(self, folding: Folding) -> list[Process]:
         pe, x = folding.pe, self.x
@@ -167,7 +185,7 @@ class Forest(Node):
         turns = max(rounds, _STEP_LATENCY)
         tables = self._tables(pe, folding.memory)
         source, out = x.beat(folding.simd), self.tensor.beat(pe)
-        node_bits = max(self._bits["left"], self._bits["right"])
+        node_bits = self._columns["child"][1]
         engine = costs.buffer(loads, source.width) + costs.multiplexer(folding.simd, x.bits)
         engine += costs.buffer(turns, node_bits) + costs.adder(2 * x.bits + 4 * node_bits)
         last_level = loads + (self.depth - 1) * turns

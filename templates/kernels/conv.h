@@ -37,8 +37,9 @@ void multiply_accumulate(unsigned frames, input<L> &in, Weights &weights, output
     constexpr int SIMD = L::in_t::LANES, PE = L::out_t::LANES, ROW_LANES = SIMD / walk_t::ROWS;
     static typename L::in_t window[walk_t::SLOTS];
 #pragma HLS aggregate variable=window compact=bit
-    sum_t sums[PE] = {};
+    sum_t sums[PE];
 #pragma HLS array_partition variable=sums type=complete
+    clear(sums);
     walk_t at;
     int fold = 0;
 

@@ -76,8 +76,9 @@ column_block:
     for (int j = 0; j * SIMD < columns; j++) {
     row_block:
         for (int i = 0; i * PE < rows; i++) {
-            partial_t partial[PE][SIMD] = {};
+            partial_t partial[PE][SIMD];
 #pragma HLS array_partition variable=partial type=complete dim=0
+            clear(partial);
         term:
             for (int k = 0; k < depth; k++) {
 #pragma HLS pipeline II=1

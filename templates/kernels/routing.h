@@ -24,8 +24,9 @@ template <class L>
 void regroup(unsigned frames, input<L> &in, output<L> &out) {
     constexpr int IN = L::in_t::LANES, OUT = L::out_t::LANES;
     static_assert(L::PERIOD % IN == 0 && L::PERIOD % OUT == 0, "a period holds whole beats");
-    typename L::in_t::value_t held[L::PERIOD] = {};
+    typename L::in_t::value_t held[L::PERIOD];
 #pragma HLS array_partition variable=held type=complete
+    clear(held);
     int taken = 0, given = 0;  // beats of this period
 
 frame:

@@ -7,7 +7,8 @@
 template <class L, class Copy>
 void take_signs(unsigned frames, input<L> &in, output<L> &out, Copy &copy) {
     constexpr int LANES = L::in_t::LANES;
-    using part_t = bits<LANES>;
+    // g++ gathers signs with vector instructions only up to 32 at a time.
+    constexpr int CHUNK = LANES > 32 && LANES % 2 == 0 ? LANES / 2 : LANES;
     using word_t = typename L::out_t::value_t;
     word_t word = 0;
 
@@ -19,16 +20,20 @@ pixel:
             CYCLE();
             const typename L::in_t x = in.read();
             copy.write(x);
-            part_t signs = 0;
-        lane:
-            for (int i = 0; i < LANES; i++) {
-#pragma HLS unroll
-                const bool above = x.lane[i] >= L::threshold(fold, i);
-                signs |= part_t(above != bool(L::invert(fold, i))) << i;
-            }
             const int part = fold % L::PARTS;
             if (part == 0) word = 0;
-            word |= word_t(signs) << (part * LANES);
+        chunk:
+            for (int first = 0; first < LANES; first += CHUNK) {
+#pragma HLS unroll
+                bits<CHUNK> signs = 0;
+            lane:
+                for (int i = 0; i < CHUNK; i++) {
+#pragma HLS unroll
+                    const bool above = x.lane[first + i] >= L::threshold(fold, first + i);
+                    signs |= bits<CHUNK>(above != bool(L::invert(fold, first + i))) << i;
+                }
+                word |= word_t(signs) << (part * LANES + first);
+            }
             if (part == L::PARTS - 1) out.write({{word}});
         }
     }

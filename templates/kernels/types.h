@@ -54,6 +54,23 @@ struct vec {
     T lane[N];
 };
 
+// Sets a value, or all of an array, to 0. `= {}` would not: ap_int's constructor sets nothing.
+template <class T>
+void clear(T &value) {
+#pragma HLS inline
+    value = 0;
+}
+
+template <class T, int N>
+void clear(T (&values)[N]) {
+#pragma HLS inline
+element:
+    for (int i = 0; i < N; i++) {
+#pragma HLS unroll
+        clear(values[i]);
+    }
+}
+
 // value / 2^SHIFT, rounded to nearest with ties upwards.
 template <int SHIFT, class T>
 T round_shift(T value) {

@@ -7,7 +7,7 @@ cd [file dirname [file normalize [info script]]]
 source ../project.tcl
 
 create_project -force system vivado -part $part
-set board [lindex [get_board_parts -quiet -latest_file_version "tul.com.tw:pynq-z2":*] 0]
+set board [lindex [get_board_parts -quiet -latest_file_version "tul.com.tw:pynq-z2:\u002a"] 0]
 if {$board eq ""} {
     error "install Vivado's board files for tul.com.tw:pynq-z2: they hold the DDR settings"
 }

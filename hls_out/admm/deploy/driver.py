@@ -1,7 +1,7 @@
 """Runs admm_top on a PYNQ board. Written by hls-emitter 0.1.0.
 
-from driver import Trainer
-layers = Trainer().train(samples, labels)
+    from driver import Trainer
+    layers = Trainer().train(samples, labels)
 """
 
 import json

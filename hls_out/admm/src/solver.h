@@ -32,8 +32,8 @@ struct solver {
     static constexpr int OUTPUT_DAMPING = 6554;
     static constexpr int HINGE_REACH = 4194304;
     static constexpr int OUTPUT_BETA = 512;
-    static constexpr int RIDGE = 19661;
-    static constexpr int MOMENTUM = 58982;
+    static constexpr int RIDGE = 16384;
+    static constexpr int MOMENTUM = 55706;
     static constexpr int INPUT_FACTOR = 19554;
     static constexpr int FACTOR = 19603;
     static constexpr int SPARE_WORDS = 19628;

@@ -19,6 +19,7 @@ int admm_top(const int16_t *samples, const int32_t *labels, int32_t *weights, in
 #pragma HLS interface mode=s_axilite port=done bundle=control offset=0x80
 #pragma HLS interface mode=s_axilite port=iterations bundle=control offset=0x90
 #pragma HLS interface mode=s_axilite port=return bundle=control
+#pragma HLS inline recursive
 #pragma HLS allocation function instances=multiply<solver> limit=1
 
     admm<solver> trainer({samples, labels, words, sums, count});

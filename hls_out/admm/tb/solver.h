@@ -1,8 +1,10 @@
 // The testbench of a solver. `Design` has the sizes of its memories, and the top.
 //
 //   csim                                check every weight after every iteration
-//   csim --serve FOLDER COUNT ITERATIONS   train on FOLDER's samples.bin, labels.bin and initial.bin.
-//       After each iteration, write to stdout the status, two residuals, the cycles and the weights.
+//   csim --serve FOLDER COUNT ITERATIONS   train on FOLDER's samples.bin, labels.bin and
+//   initial.bin.
+//       After each iteration, write to stdout the status, two residuals, the cycles and the
+//       weights.
 #pragma once
 
 #include <hls_stream.h>
@@ -15,7 +17,8 @@ template <class Design>
 struct training {
     std::vector<int16_t> samples;
     std::vector<int32_t> labels, weights;
-    std::vector<int32_t> words = std::vector<int32_t>(Design::WORDS + Design::WORDS_PER_SAMPLE * labels.size());
+    std::vector<int32_t> words =
+        std::vector<int32_t>(Design::WORDS + Design::WORDS_PER_SAMPLE * labels.size());
     std::vector<int64_t> sums = std::vector<int64_t>(Design::SUMS);
     unsigned done = 0;
 
@@ -36,7 +39,8 @@ struct training {
                      read_image<int32_t>("weights/initial.bin", Design::WEIGHTS)};
         std::vector<int64_t> got;
         while (got.size() < expected.size()) {
-            if (const int status = run.iterate()) fail("the solver stopped with status " + to_string(status));
+            if (const int status = run.iterate())
+                fail("the solver stopped with status " + to_string(status));
             got.insert(got.end(), run.weights.begin(), run.weights.end());
         }
         compare(got, expected, "weights after iteration", Design::WEIGHTS);
@@ -65,7 +69,8 @@ struct training {
         if (arguments.empty()) return self_test();
 #ifdef HOST_SIMULATION
         if (arguments.size() == 4 && arguments[0] == "--serve") {
-            return serve(arguments[1], std::atoll(arguments[2].c_str()), std::atoi(arguments[3].c_str()));
+            return serve(arguments[1], std::atoll(arguments[2].c_str()),
+                         std::atoi(arguments[3].c_str()));
         }
 #endif
         fail("unknown option " + arguments[0]);

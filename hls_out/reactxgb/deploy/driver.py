@@ -1,7 +1,7 @@
 """Runs reactxgb_top on a PYNQ board. Written by hls-emitter 0.1.0.
 
-from driver import Accelerator
-labels = Accelerator().predict(samples)
+    from driver import Accelerator
+    labels = Accelerator().predict(samples)
 """
 
 import json

@@ -16,7 +16,7 @@ def encode(
     clips: bool = False,
     **_: Any,
 ) -> NDArray[Any]:
-    """Samples as the numbers on the input port, one row each. Raises ValueError if they cannot be."""
+    """Samples as the numbers on the input port, one row each, or else a ValueError."""
     rows = np.asarray(samples).reshape(len(samples), -1)
     if rows.dtype == dtype and gain is None:
         return rows

@@ -13,8 +13,8 @@
 #include "kernels/window.h"
 #include "weights/stem_conv.h"
 #include "weights/block_sign.h"
-#include "weights/block_2_conv.h"
-#include "weights/block_3_act.h"
+#include "weights/block_conv.h"
+#include "weights/block_act.h"
 #include "weights/layer_trees.h"
 #include "weights/margins_sum.h"
 
@@ -71,7 +71,7 @@ struct block_sign {
 };
 
 // 132 cycles a frame
-struct block_2_window {
+struct block_conv_window {
     using in_t = vec<bits<8>, 1>;
     using out_t = vec<bits<8>, 3>;
     using walk_t = walk<axis<6, 3, 1, 1, 6>, axis<6, 3, 1, 1, 6>, 1, 3>;
@@ -81,7 +81,7 @@ struct block_2_window {
 };
 
 // 768 cycles a frame
-struct block_2_conv {
+struct block_conv {
     using in_t = vec<bits<8>, 3>;
     using out_t = vec<sint<8>, 1>;
     using walk_t = walk<axis<6, 3, 1, 1, 6>, axis<6, 3, 1, 1, 6>, 1, 3>;
@@ -91,9 +91,9 @@ struct block_2_conv {
     static constexpr int BIAS_UNIT = 1;
     static bits<8> weights(int row, int lane) {
 #pragma HLS inline
-#pragma HLS array_reshape variable=block_2_conv_weights type=complete dim=2
-#pragma HLS bind_storage variable=block_2_conv_weights type=rom_1p impl=lutram
-        return block_2_conv_weights[row][lane];
+#pragma HLS array_reshape variable=block_conv_weights type=complete dim=2
+#pragma HLS bind_storage variable=block_conv_weights type=rom_1p impl=lutram
+        return block_conv_weights[row][lane];
     }
     static sint<1> bias(int, int) { return 0; }
 };
@@ -119,7 +119,7 @@ struct stem_2_act {
 };
 
 // 288 cycles a frame
-struct block_3_act {
+struct block_act {
     using in_t = vec<sint<8>, 1>;
     using shortcut_t = vec<sint<15>, 1>;
     using out_t = vec<sint<15>, 1>;
@@ -136,16 +136,16 @@ struct block_3_act {
     static constexpr int HIGH = 0;
     static sint<10> scale(int row, int lane) {
 #pragma HLS inline
-#pragma HLS array_reshape variable=block_3_act_scale type=complete dim=2
-#pragma HLS bind_storage variable=block_3_act_scale type=rom_1p impl=lutram
-        return block_3_act_scale[row][lane];
+#pragma HLS array_reshape variable=block_act_scale type=complete dim=2
+#pragma HLS bind_storage variable=block_act_scale type=rom_1p impl=lutram
+        return block_act_scale[row][lane];
     }
     static sint<3> bias(int, int) { return 2; }
     static sint<8> slope(int row, int lane) {
 #pragma HLS inline
-#pragma HLS array_reshape variable=block_3_act_slope type=complete dim=2
-#pragma HLS bind_storage variable=block_3_act_slope type=rom_1p impl=lutram
-        return block_3_act_slope[row][lane];
+#pragma HLS array_reshape variable=block_act_slope type=complete dim=2
+#pragma HLS bind_storage variable=block_act_slope type=rom_1p impl=lutram
+        return block_act_slope[row][lane];
     }
 };
 
@@ -202,19 +202,13 @@ struct layer_trees {
 #pragma HLS bind_storage variable=layer_trees_threshold type=rom_1p impl=lutram
         return layer_trees_threshold[lane][row];
     }
-    static sint<1> left(int row, int lane) {
+    static sint<1> missing_right(int, int) { return 0; }
+    static sint<2> child(int row, int lane) {
 #pragma HLS inline
-#pragma HLS array_reshape variable=layer_trees_left type=complete dim=1
-#pragma HLS bind_storage variable=layer_trees_left type=rom_1p impl=lutram
-        return layer_trees_left[lane][row];
+#pragma HLS array_reshape variable=layer_trees_child type=complete dim=1
+#pragma HLS bind_storage variable=layer_trees_child type=rom_1p impl=lutram
+        return layer_trees_child[lane][row];
     }
-    static sint<2> right(int row, int lane) {
-#pragma HLS inline
-#pragma HLS array_reshape variable=layer_trees_right type=complete dim=1
-#pragma HLS bind_storage variable=layer_trees_right type=rom_1p impl=lutram
-        return layer_trees_right[lane][row];
-    }
-    static sint<2> missing_left(int, int) { return 0; }
     static sint<3> root(int row, int lane) {
 #pragma HLS inline
 #pragma HLS array_reshape variable=layer_trees_root type=complete dim=2

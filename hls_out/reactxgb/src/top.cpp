@@ -17,12 +17,12 @@ void reactxgb_top(
     hls::stream<stem_window::in_t, 7> stem_window_in("stem_window_in");
     hls::stream<stem_conv::in_t, 3> stem_conv_in("stem_conv_in");
     hls::stream<block_sign::in_t, 4> block_sign_in("block_sign_in");
-    hls::stream<block_2_window::in_t, 8> block_2_window_in("block_2_window_in");
-    hls::stream<block_2_conv::in_t, 3> block_2_conv_in("block_2_conv_in");
+    hls::stream<block_conv_window::in_t, 8> block_conv_window_in("block_conv_window_in");
+    hls::stream<block_conv::in_t, 3> block_conv_in("block_conv_in");
     hls::stream<stem_2_act::in_t, 2> stem_2_act_in("stem_2_act_in");
-    hls::stream<block_3_act::in_t, 4> block_3_act_in("block_3_act_in");
-    hls::stream<block_3_act::shortcut_t, 73> block_3_act_shortcut_in("block_3_act_shortcut_in");
-#pragma HLS bind_storage variable=block_3_act_shortcut_in type=fifo impl=lutram
+    hls::stream<block_act::in_t, 4> block_act_in("block_act_in");
+    hls::stream<block_act::shortcut_t, 73> block_act_shortcut_in("block_act_shortcut_in");
+#pragma HLS bind_storage variable=block_act_shortcut_in type=fifo impl=lutram
     hls::stream<average_pool::in_t, 6> average_pool_in("average_pool_in");
     hls::stream<average_2_act::in_t, 3> average_2_act_in("average_2_act_in");
     hls::stream<layer_trees::in_t, 6> layer_trees_in("layer_trees_in");
@@ -33,11 +33,11 @@ void reactxgb_top(
     PROCESS(receive<input_receive>(frames, input_port, stem_window_in));
     PROCESS(slide_window<stem_window>(frames, stem_window_in, stem_conv_in));
     PROCESS(convolve<stem_conv>(frames, stem_conv_in, block_sign_in));
-    PROCESS(take_signs<block_sign>(frames, block_sign_in, block_2_window_in, stem_2_act_in));
-    PROCESS(slide_window<block_2_window>(frames, block_2_window_in, block_2_conv_in));
-    PROCESS(convolve<block_2_conv>(frames, block_2_conv_in, block_3_act_in));
-    PROCESS(activate<stem_2_act>(frames, stem_2_act_in, block_3_act_shortcut_in));
-    PROCESS(activate<block_3_act>(frames, block_3_act_in, block_3_act_shortcut_in, average_pool_in));
+    PROCESS(take_signs<block_sign>(frames, block_sign_in, block_conv_window_in, stem_2_act_in));
+    PROCESS(slide_window<block_conv_window>(frames, block_conv_window_in, block_conv_in));
+    PROCESS(convolve<block_conv>(frames, block_conv_in, block_act_in));
+    PROCESS(activate<stem_2_act>(frames, stem_2_act_in, block_act_shortcut_in));
+    PROCESS(activate<block_act>(frames, block_act_in, block_act_shortcut_in, average_pool_in));
     PROCESS(pool<average_pool>(frames, average_pool_in, average_2_act_in));
     PROCESS(activate<average_2_act>(frames, average_2_act_in, layer_trees_in));
     PROCESS(walk_trees<layer_trees>(frames, layer_trees_in, margins_sum_in));

@@ -59,8 +59,8 @@ inline void compare(const std::vector<int64_t> &got, const std::vector<int64_t> 
     }
     for (std::size_t i = 0; i < got.size(); i++) {
         if (got[i] != expected[i]) {
-            fail(record + " " + to_string(i / size) + ", element " + to_string(i % size) + ": got " +
-                 to_string(got[i]) + ", expected " + to_string(expected[i]));
+            fail(record + " " + to_string(i / size) + ", element " + to_string(i % size) +
+                 ": got " + to_string(got[i]) + ", expected " + to_string(expected[i]));
         }
     }
 }

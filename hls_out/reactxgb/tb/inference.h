@@ -26,7 +26,8 @@ struct inference {
     void run(unsigned frames, const in_beat *inputs, out_beat *outputs) {
         hls::stream<typename Design::in_t> in("input");
         hls::stream<typename Design::out_t> out("output");
-        const std::size_t in_beats = frames * Design::IN_BEATS, out_beats = frames * Design::OUT_BEATS;
+        const std::size_t in_beats = frames * Design::IN_BEATS,
+                          out_beats = frames * Design::OUT_BEATS;
         for (std::size_t b = 0; b < in_beats; b++) {
             typename Design::in_t beat;
             beat.data = inputs[b];
@@ -39,7 +40,8 @@ struct inference {
         loaded = true;
         for (std::size_t b = 0; b < out_beats; b++) {
             const typename Design::out_t beat = out.read();
-            if (bool(beat.last) != (b == out_beats - 1)) fail("TLAST is wrong on beat " + to_string(b));
+            if (bool(beat.last) != (b == out_beats - 1))
+                fail("TLAST is wrong on beat " + to_string(b));
             outputs[b] = beat.data;
         }
     }

@@ -16,13 +16,12 @@ struct design {
     void check_tables() const {
         tb::check_table("stem_conv_weights", stem_conv_weights, 0xdcb70u);
         tb::check_table("block_sign_threshold", block_sign_threshold, 0xffffffffffeaf000u);
-        tb::check_table("block_2_conv_weights", block_2_conv_weights, 0x90f00u);
-        tb::check_table("block_3_act_scale", block_3_act_scale, 0xfffffffffffff318u);
-        tb::check_table("block_3_act_slope", block_3_act_slope, 0x15au);
+        tb::check_table("block_conv_weights", block_conv_weights, 0x90f00u);
+        tb::check_table("block_act_scale", block_act_scale, 0xfffffffffffff318u);
+        tb::check_table("block_act_slope", block_act_slope, 0x15au);
         tb::check_table("layer_trees_feature", layer_trees_feature, 0x1au);
         tb::check_table("layer_trees_threshold", layer_trees_threshold, 0x1d4u);
-        tb::check_table("layer_trees_left", layer_trees_left, 0xfffffffffffffff7u);
-        tb::check_table("layer_trees_right", layer_trees_right, 0xffffffffffffffeeu);
+        tb::check_table("layer_trees_child", layer_trees_child, 0xffffffffffffffc7u);
         tb::check_table("layer_trees_root", layer_trees_root, 0xdu);
         tb::check_table("margins_sum_value", margins_sum_value, 0x58000u);
         tb::check_table("margins_sum_first", margins_sum_first, 0x1au);

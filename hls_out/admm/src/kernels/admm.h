@@ -9,11 +9,11 @@ struct admm : admm_steps<S> {
     using steps::a;
     using steps::h;
     using steps::m;
-    using steps::z;
-    using steps::weights;
     using steps::rows;
     using steps::watch;
+    using steps::weights;
     using steps::words;
+    using steps::z;
     static constexpr int LAST = S::LAYERS - 1;
 
     explicit admm(const steps &memories) : steps(memories) {}
@@ -72,19 +72,25 @@ struct admm : admm_steps<S> {
         const int height = S::layer(l).inputs + 1, width = S::layer(l).outputs;
         const matrix previous{S::layer(l).previous, width};
         this->combine(previous, weights(l), previous, height, width,
-                      [&](int32_t now, int32_t before, int, int) { return this->times(now - before, S::MOMENTUM); });
+                      [&](int32_t now, int32_t before, int, int) {
+                          return this->times(now - before, S::MOMENTUM);
+                      });
         this->combine(fitted, fitted, previous, height, width,
-                      [&](int32_t w, int32_t push, int, int) { return watch.template narrow<S::WEIGHT_BITS>(w + push); });
+                      [&](int32_t w, int32_t push, int, int) {
+                          return watch.template narrow<S::WEIGHT_BITS>(w + push);
+                      });
         copy(previous, weights(l), height, width);
         copy(weights(l), fitted, height, width);
     }
 
     void copy(matrix to, matrix from, int height, int width) {
 #pragma HLS inline
-        this->combine(to, from, from, height, width, [](int32_t x, int32_t, int, int) { return x; });
+        this->combine(to, from, from, height, width,
+                      [](int32_t x, int32_t, int, int) { return x; });
     }
 
-    // The paper's schedule keeps a, z and the multiplier of every sample. They start from a forward pass.
+    // The paper's schedule keeps a, z and the multiplier of every sample. They start from a forward
+    // pass.
     void start_state() {
 #pragma HLS inline
         each_block([&] {
@@ -94,7 +100,8 @@ struct admm : admm_steps<S> {
                 copy(z(l), m(l), rows, S::layer(l).outputs);
                 copy(a(l + 1), h(l + 1), rows, S::layer(l).outputs + 1);
             }
-            this->fill(words, this->multiplier(), rows, S::layer(LAST).outputs, [](int, int) { return 0; });
+            this->fill(words, this->multiplier(), rows, S::layer(LAST).outputs,
+                       [](int, int) { return 0; });
         });
     }
 
@@ -133,8 +140,9 @@ struct admm : admm_steps<S> {
         for (int l = 0; l <= LAST; l++) {
             const int height = S::layer(l).inputs + 1, width = S::layer(l).outputs;
             const int32_t *own = shared + S::layer(l).weights;
-            this->fill(words, weights(l), height, width,
-                       [&](int r, int c) { return watch.template narrow<S::WEIGHT_BITS>(own[c * height + r]); });
+            this->fill(words, weights(l), height, width, [&](int r, int c) {
+                return watch.template narrow<S::WEIGHT_BITS>(own[c * height + r]);
+            });
             copy({S::layer(l).previous, width}, weights(l), height, width);
         }
     }
@@ -149,8 +157,8 @@ struct admm : admm_steps<S> {
         }
     }
 
-    // Runs iterations `done` to `done + iterations`. From 0 it starts at the weights in `shared`, and
-    // otherwise goes on from its memories. `shared` is written only if all went well.
+    // Runs iterations `done` to `done + iterations`. From 0 it starts at the weights in `shared`,
+    // and otherwise goes on from its memories. `shared` is written only if all went well.
     int run(int32_t *shared, unsigned done, unsigned iterations) {
 #pragma HLS inline
         if (this->count == 0) return BAD_INPUT_STATUS;
@@ -158,7 +166,8 @@ struct admm : admm_steps<S> {
         if (done == 0 && S::KEEPS_STATE) start_state();
         // The default schedule begins, as iteration -1, by fitting the output layer alone.
     iteration:
-        for (int64_t i = int64_t(done) - (done == 0 && !S::KEEPS_STATE); i < int64_t(done) + iterations && watch.status == OK; i++) {
+        for (int64_t i = int64_t(done) - (done == 0 && !S::KEEPS_STATE);
+             i < int64_t(done) + iterations && watch.status == OK; i++) {
             this->linear_residual = this->activation_residual = 0;
             if (S::KEEPS_STATE) {
                 sweep(i == 0, i >= S::WARM_START);

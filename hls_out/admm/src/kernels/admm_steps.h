@@ -35,7 +35,9 @@ struct admm_steps {
     static matrix spare(int columns) { return {S::SPARE_WORDS, columns}; }
     static matrix products(int columns) { return {S::SPARE_SUMS, columns}; }
     // a, z and the multiplier: kept for every sample, or only for this block.
-    matrix record(int column) const { return {S::RECORDS + (S::KEEPS_STATE ? first : 0) * S::RECORD + column, S::RECORD}; }
+    matrix record(int column) const {
+        return {S::RECORDS + (S::KEEPS_STATE ? first : 0) * S::RECORD + column, S::RECORD};
+    }
     matrix a(int l) const { return record(S::layer(l).a); }
     matrix z(int l) const { return record(S::layer(l).z); }
     matrix multiplier() const { return record(S::MULTIPLIER); }
@@ -72,7 +74,8 @@ struct admm_steps {
                 const int32_t *line = words + (s == 0 ? x : y).at(r, 0);
                 fill(lines[s], {0, 0}, 1, width, [&](int, int c) { return line[c]; });
             }
-            fill(words, {to.at(r, 0), 0}, 1, width, [&](int, int c) { return f(lines[0][c], lines[1][c], r, c); });
+            fill(words, {to.at(r, 0), 0}, 1, width,
+                 [&](int, int c) { return f(lines[0][c], lines[1][c], r, c); });
         }
     }
 
@@ -92,7 +95,8 @@ struct admm_steps {
     // to = x * w, where x is a block of values and w is depth x width weights.
     void apply(matrix to, matrix x, matrix w, int depth, int width) {
 #pragma HLS inline
-        multiply<S>(words, sums, {x, true}, {w, false}, products(width), depth, rows, width, OVERWRITE, false);
+        multiply<S>(words, sums, {x, true}, {w, false}, products(width), depth, rows, width,
+                    OVERWRITE, false);
         fill(words, to, rows, width, [&](int r, int c) {
             return value(round_shift<S::WEIGHT_FRACTION>(sums[products(width).at(r, 0) + c]));
         });
@@ -120,21 +124,24 @@ struct admm_steps {
             if (label < 0 || label >= S::layer(l).outputs) watch.fail(BAD_INPUT_STATUS);
             return label;
         });
-        combine(z(l), m(l), lagrange, rows, S::layer(l).outputs, [&](int32_t m, int32_t lambda, int r, int c) {
-            const int32_t centre = value(m + times(has_multiplier ? -lambda : 0, S::HINGE_REACH));
-            const int32_t reach = times(ONE, S::HINGE_REACH);
-            const int32_t z = c == own[r] ? clamp_to<int32_t>(ONE, centre, centre + reach)
-                                          : clamp_to<int32_t>(0, centre - reach, centre);
-            linear_residual += square(z - m);
-            return z;
-        });
+        combine(z(l), m(l), lagrange, rows, S::layer(l).outputs,
+                [&](int32_t m, int32_t lambda, int r, int c) {
+                    const int32_t centre =
+                        value(m + times(has_multiplier ? -lambda : 0, S::HINGE_REACH));
+                    const int32_t reach = times(ONE, S::HINGE_REACH);
+                    const int32_t z = c == own[r] ? clamp_to<int32_t>(ONE, centre, centre + reach)
+                                                  : clamp_to<int32_t>(0, centre - reach, centre);
+                    linear_residual += square(z - m);
+                    return z;
+                });
     }
 
     // spare = z - m
     void take_gap(int l) {
 #pragma HLS inline
         const int width = S::layer(l).outputs;
-        combine(spare(width), z(l), m(l), rows, width, [&](int32_t z, int32_t m, int, int) { return value(z - m); });
+        combine(spare(width), z(l), m(l), rows, width,
+                [&](int32_t z, int32_t m, int, int) { return value(z - m); });
     }
 
     // multiplier += beta (z - m)
@@ -143,7 +150,9 @@ struct admm_steps {
         const int width = S::layer(l).outputs;
         take_gap(l);
         combine(multiplier(), multiplier(), spare(width), rows, width,
-                [&](int32_t lambda, int32_t gap, int, int) { return value(lambda + times(gap, S::OUTPUT_BETA)); });
+                [&](int32_t lambda, int32_t gap, int, int) {
+                    return value(lambda + times(gap, S::OUTPUT_BETA));
+                });
     }
 
     // The input a of layer l minimises gamma |a - h|^2 + beta |z - a W|^2, given m = h W.
@@ -152,21 +161,24 @@ struct admm_steps {
         const int inputs = S::layer(l).inputs, outputs = S::layer(l).outputs;
         take_gap(l);
         apply(a(l), spare(outputs), {S::layer(l).gain, inputs}, outputs, inputs);
-        combine(a(l), a(l), h(l), rows, inputs, [&](int32_t step, int32_t h, int, int) { return value(h + step); });
+        combine(a(l), a(l), h(l), rows, inputs,
+                [&](int32_t step, int32_t h, int, int) { return value(h + step); });
     }
 
     // z minimises gamma (a - relu(z))^2 + beta (z - m)^2: the better of the best on each side of 0.
     void relu_update(int l) {
 #pragma HLS inline
-        combine(z(l), a(l + 1), m(l), rows, S::layer(l).outputs, [&](int32_t a, int32_t m, int, int) {
-            const int32_t active = relu(m + times(a - m, S::RELU_PULL));
-            const int64_t active_cost = S::RELU_WEIGHT * square(a - active) + square(active - m);
-            const int64_t idle_cost = S::RELU_WEIGHT * square(a) + square(relu(m));
-            const int32_t z = active_cost <= idle_cost ? active : m - relu(m);
-            linear_residual += square(z - m);
-            activation_residual += square(a - relu(z));
-            return z;
-        });
+        combine(z(l), a(l + 1), m(l), rows, S::layer(l).outputs,
+                [&](int32_t a, int32_t m, int, int) {
+                    const int32_t active = relu(m + times(a - m, S::RELU_PULL));
+                    const int64_t active_cost =
+                        S::RELU_WEIGHT * square(a - active) + square(active - m);
+                    const int64_t idle_cost = S::RELU_WEIGHT * square(a) + square(relu(m));
+                    const int32_t z = active_cost <= idle_cost ? active : m - relu(m);
+                    linear_residual += square(z - m);
+                    activation_residual += square(a - relu(z));
+                    return z;
+                });
     }
 
     // Adds this block to the least-squares problem z = input * W.
@@ -174,13 +186,16 @@ struct admm_steps {
 #pragma HLS inline
         const int size = S::layer(l).inputs + 1, outputs = S::layer(l).outputs;
         const product_mode mode = first == 0 ? OVERWRITE : ACCUMULATE;
-        multiply<S>(words, sums, {input, false}, {z(l), false}, {S::layer(l).cross, outputs}, rows, size, outputs, mode, false);
+        multiply<S>(words, sums, {input, false}, {z(l), false}, {S::layer(l).cross, outputs}, rows,
+                    size, outputs, mode, false);
         if (with_gram) {
-            multiply<S>(words, sums, {input, false}, {input, false}, {S::layer(l).gram, size}, rows, size, size, mode, true);
+            multiply<S>(words, sums, {input, false}, {input, false}, {S::layer(l).gram, size}, rows,
+                        size, size, mode, true);
         }
     }
 
-    // Factors `gram` plus a ridge: the given one, or if that is 0, the schedule's. Returns its shift.
+    // Factors `gram` plus a ridge: the given one, or if that is 0, the schedule's. Returns its
+    // shift.
     int factor(matrix gram, int size, int64_t ridge, matrix lower) {
 #pragma HLS inline
         int64_t largest = 0, mean_norm = 0;
@@ -193,7 +208,8 @@ struct admm_steps {
             mean_norm += entry / count;
         }
         if (ridge == 0) {
-            const int64_t share = mean_norm * S::RIDGE >> S::RATIO_FRACTION, least = largest >> S::RIDGE_FLOOR;
+            const int64_t share = mean_norm * S::RIDGE >> S::RATIO_FRACTION,
+                          least = largest >> S::RIDGE_FLOOR;
             ridge = share > least ? share : least;
         }
         const int shift = S::GRAM_BITS - bit_length(largest + ridge);
@@ -206,9 +222,11 @@ struct admm_steps {
 #pragma HLS inline
         const int size = S::layer(l).inputs + 1, outputs = S::layer(l).outputs;
         const matrix lower{l == 0 ? S::INPUT_FACTOR : S::FACTOR, size};
-        const int shift = with_gram ? factor({S::layer(l).gram, size}, size, 0, lower) : sums[INPUT_SHIFT];
+        const int shift =
+            with_gram ? factor({S::layer(l).gram, size}, size, 0, lower) : sums[INPUT_SHIFT];
         if (l == 0) sums[INPUT_SHIFT] = shift;
-        cholesky<S>::solve(words, sums, lower, size, shift, {S::layer(l).cross, outputs}, outputs, to, S::panel(), watch);
+        cholesky<S>::solve(words, sums, lower, size, shift, {S::layer(l).cross, outputs}, outputs,
+                           to, S::panel(), watch);
     }
 
     // gain = (W'W + gamma / beta)^-1 W', from weights cut to the width of values.
@@ -220,10 +238,13 @@ struct admm_steps {
         const matrix right{gram.at(outputs, 0), inputs};
         combine(coarse, weights(l), weights(l), inputs, outputs,
                 [&](int32_t w, int32_t, int, int) { return value(round_shift<CUT>(w)); });
-        multiply<S>(words, sums, {coarse, false}, {coarse, false}, gram, inputs, outputs, outputs, OVERWRITE, true);
-        fill(sums, right, outputs, inputs, [&](int r, int c) { return int64_t(words[coarse.at(c, r)]) * UNIT; });
+        multiply<S>(words, sums, {coarse, false}, {coarse, false}, gram, inputs, outputs, outputs,
+                    OVERWRITE, true);
+        fill(sums, right, outputs, inputs,
+             [&](int r, int c) { return int64_t(words[coarse.at(c, r)]) * UNIT; });
         const int damping = l == S::LAYERS - 1 ? S::OUTPUT_DAMPING : S::HIDDEN_DAMPING;
         const int shift = factor(gram, outputs, times(int64_t(UNIT) * UNIT, damping), lower);
-        cholesky<S>::solve(words, sums, lower, outputs, shift, right, inputs, {S::layer(l).gain, inputs}, S::panel(), watch);
+        cholesky<S>::solve(words, sums, lower, outputs, shift, right, inputs,
+                           {S::layer(l).gain, inputs}, S::panel(), watch);
     }
 };

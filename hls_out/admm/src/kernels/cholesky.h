@@ -44,7 +44,8 @@ struct cholesky {
     using panel_t = entry_t[S::WIDEST + 1][LANES];
 
     // dots[lane] = the sum over k in [from, to) of row[k] * panel[k][lane]
-    static void dot(const int32_t *row, const panel_t &panel, int from, int to, int64_t (&dots)[LANES]) {
+    static void dot(const int32_t *row, const panel_t &panel, int from, int to,
+                    int64_t (&dots)[LANES]) {
 #pragma HLS inline off
 #pragma HLS array_partition variable=panel type=complete dim=2
         int64_t running[LANES] = {};
@@ -68,8 +69,8 @@ struct cholesky {
     }
 
     // Factors the upper triangle of `gram`, plus `ridge` on its diagonal, all times 2^shift.
-    static void factor(int32_t *words, const int64_t *sums, matrix gram, int size, int64_t ridge, int shift,
-                       matrix lower, panel_t &panel, monitor &watch) {
+    static void factor(int32_t *words, const int64_t *sums, matrix gram, int size, int64_t ridge,
+                       int shift, matrix lower, panel_t &panel, monitor &watch) {
 #pragma HLS inline
         int64_t dots[LANES];
 #pragma HLS array_partition variable=dots type=complete
@@ -106,8 +107,8 @@ struct cholesky {
     }
 
     // result = gram^-1 * right, in the format of weights. `right` is size x columns.
-    static void solve(int32_t *words, const int64_t *sums, matrix lower, int size, int shift, matrix right,
-                      int columns, matrix result, panel_t &panel, monitor &watch) {
+    static void solve(int32_t *words, const int64_t *sums, matrix lower, int size, int shift,
+                      matrix right, int columns, matrix result, panel_t &panel, monitor &watch) {
 #pragma HLS inline
         int64_t dots[LANES];
 #pragma HLS array_partition variable=dots type=complete
@@ -122,7 +123,8 @@ struct cholesky {
                 for (int l = 0; l < lanes; l++) {
 #pragma HLS pipeline II=1
                     CYCLE();
-                    const int64_t wanted = scaled(sums[right.at(j, first) + l], shift - S::HALFWAY_SHIFT);
+                    const int64_t wanted =
+                        scaled(sums[right.at(j, first) + l], shift - S::HALFWAY_SHIFT);
                     panel[j][l] = watch.narrow<S::HALFWAY_BITS>(divide(wanted - dots[l], pivot));
                 }
             }
@@ -134,8 +136,10 @@ struct cholesky {
                 for (int l = 0; l < lanes; l++) {
 #pragma HLS pipeline II=1
                     CYCLE();
-                    const int64_t wanted = scaled(panel[j][l], S::WEIGHT_FRACTION + S::HALFWAY_SHIFT);
-                    const int32_t weight = watch.narrow<S::WEIGHT_BITS>(divide(wanted - dots[l], pivot));
+                    const int64_t wanted =
+                        scaled(panel[j][l], S::WEIGHT_FRACTION + S::HALFWAY_SHIFT);
+                    const int32_t weight =
+                        watch.narrow<S::WEIGHT_BITS>(divide(wanted - dots[l], pivot));
                     panel[j][l] = weight;
                     words[result.at(j, first) + l] = weight;
                 }

@@ -49,7 +49,8 @@ void load_tile(const int32_t *words, operand x, int first_k, int depth, int firs
                T (&tile)[TILE][TILE]) {
 #pragma HLS inline
     const int rows = x.transposed ? width : depth, columns = x.transposed ? depth : width;
-    const int64_t start = x.transposed ? x.source.at(first_i, first_k) : x.source.at(first_k, first_i);
+    const int64_t start =
+        x.transposed ? x.source.at(first_i, first_k) : x.source.at(first_k, first_i);
 row:
     for (int r = 0; r < rows; r++) {
         const int32_t *line = words + start + int64_t(r) * x.source.stride;
@@ -75,8 +76,9 @@ column_block:
     for (int j = 0; j * SIMD < columns; j++) {
     row_block:
         for (int i = 0; i * PE < rows; i++) {
-            partial_t partial[PE][SIMD] = {};
+            partial_t partial[PE][SIMD];
 #pragma HLS array_partition variable=partial type=complete dim=0
+            clear(partial);
         term:
             for (int k = 0; k < depth; k++) {
 #pragma HLS pipeline II=1
@@ -87,7 +89,8 @@ column_block:
                 simd:
                     for (int s = 0; s < SIMD; s++) {
 #pragma HLS unroll
-                        partial[p][s] += partial_t(a[k][i * PE + p]) * partial_t(b[k][j * SIMD + s]);
+                        partial[p][s] +=
+                            partial_t(a[k][i * PE + p]) * partial_t(b[k][j * SIMD + s]);
                     }
                 }
             }
@@ -109,8 +112,8 @@ column_block:
 // c(i, j) = or += the sum over k < depth of a(k, i) * b(k, j). With `upper`, tiles wholly below the
 // diagonal are left out.
 template <class S>
-void multiply(const int32_t *words, int64_t *sums, operand a, operand b, matrix c, int depth, int rows,
-              int columns, product_mode mode, bool upper) {
+void multiply(const int32_t *words, int64_t *sums, operand a, operand b, matrix c, int depth,
+              int rows, int columns, product_mode mode, bool upper) {
 #pragma HLS inline off
     constexpr int TILE = S::TILE;
     static typename S::value_t a_tile[TILE][TILE];
@@ -138,7 +141,8 @@ tile_row:
                 const int terms = smaller(depth - k, TILE);
                 load_tile(words, a, k, terms, i, height, a_tile);
                 load_tile(words, b, k, terms, j, width, b_tile);
-                multiply_tiles<S>(a_tile, b_tile, terms, height, width, k == 0 && mode == OVERWRITE, c_tile);
+                multiply_tiles<S>(a_tile, b_tile, terms, height, width, k == 0 && mode == OVERWRITE,
+                                  c_tile);
             }
         store_row:
             for (int r = 0; r < height; r++) {

@@ -10,7 +10,8 @@
 #ifdef NATIVE_INTEGERS
 
 template <int W>
-using sint = std::conditional_t<(W <= 16), int16_t, std::conditional_t<(W <= 32), int32_t, int64_t>>;
+using sint =
+    std::conditional_t<(W <= 16), int16_t, std::conditional_t<(W <= 32), int32_t, int64_t>>;
 template <int W>
 using bits = std::conditional_t<(W <= 32), uint32_t, uint64_t>;
 // A W-bit count of set bits in WORD-bit words. As wide as the word here, to share its vectors.
@@ -52,6 +53,23 @@ struct vec {
     static constexpr int LANES = N;
     T lane[N];
 };
+
+// Sets a value, or all of an array, to 0. `= {}` would not: ap_int's constructor sets nothing.
+template <class T>
+void clear(T &value) {
+#pragma HLS inline
+    value = 0;
+}
+
+template <class T, int N>
+void clear(T (&values)[N]) {
+#pragma HLS inline
+element:
+    for (int i = 0; i < N; i++) {
+#pragma HLS unroll
+        clear(values[i]);
+    }
+}
 
 // value / 2^SHIFT, rounded to nearest with ties upwards.
 template <int SHIFT, class T>

@@ -5,7 +5,8 @@
 #include "dataflow.h"
 
 template <class L>
-typename L::level_t activation(typename L::sum_t x, typename L::sum_t shortcut, int fold, int lane) {
+typename L::level_t activation(typename L::sum_t x, typename L::sum_t shortcut, int fold,
+                               int lane) {
 #pragma HLS inline
     using sum_t = typename L::sum_t;
     using level_t = typename L::level_t;

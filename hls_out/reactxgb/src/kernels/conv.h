@@ -37,8 +37,9 @@ void multiply_accumulate(unsigned frames, input<L> &in, Weights &weights, output
     constexpr int SIMD = L::in_t::LANES, PE = L::out_t::LANES, ROW_LANES = SIMD / walk_t::ROWS;
     static typename L::in_t window[walk_t::SLOTS];
 #pragma HLS aggregate variable=window compact=bit
-    sum_t sums[PE] = {};
+    sum_t sums[PE];
 #pragma HLS array_partition variable=sums type=complete
+    clear(sums);
     walk_t at;
     int fold = 0;
 
@@ -51,14 +52,20 @@ frame:
             const typename L::in_t x = fold == 0 ? in.read() : window[at.slot()];
             if (fold == 0 && L::FOLDS > 1) window[at.slot()] = x;
             weights.select(fold * walk_t::SLOTS + at.slot());
-        simd:
-            for (int i = 0; i < SIMD; i++) {
+            typename dot::mask_t masks[walk_t::ROWS];
+#pragma HLS array_partition variable=masks type=complete
+        kernel_row:
+            for (int r = 0; r < walk_t::ROWS; r++) {
 #pragma HLS unroll
-                const bool live = at.live(i / ROW_LANES);
-            pe:
-                for (int o = 0; o < PE; o++) {
+                masks[r] = -int(at.live(r));
+            }
+        pe:
+            for (int o = 0; o < PE; o++) {
 #pragma HLS unroll
-                    sums[o] += dot::product(x.lane[i], weights[i * PE + o], live);
+            simd:
+                for (int i = 0; i < SIMD; i++) {
+#pragma HLS unroll
+                    sums[o] += dot::product(x.lane[i], weights[i * PE + o], masks[i / ROW_LANES]);
                 }
             }
             if (at.next_beat()) {
@@ -102,7 +109,8 @@ void convolve_loaded(unsigned frames, bool load, const typename L::image_t *port
                 const auto value = port[o * COLUMNS + k];
                 const int beat = k / ROW_LANES;  // as if a beat held one kernel row
                 const int slot = walk_t::ROWS == 1 ? beat : beat % ROW_SLOTS;
-                const int lane = (walk_t::ROWS == 1 ? 0 : beat / ROW_SLOTS) * ROW_LANES + k % ROW_LANES;
+                const int lane =
+                    (walk_t::ROWS == 1 ? 0 : beat / ROW_SLOTS) * ROW_LANES + k % ROW_LANES;
                 if (k < WEIGHTS) {
                     L::set_weights(o / PE * walk_t::SLOTS + slot, lane * PE + o % PE, value);
                 } else {

@@ -4,12 +4,14 @@
 
 #include "dataflow.h"
 
+// 0 for left, 1 for right. A missing value is INT32_MIN, which is below every threshold; where it
+// must go right, subtracting 1 from both sides turns it into INT32_MAX.
 template <class L, class T>
-bool goes_left(T value, int split, int bank) {
+int side_of(T value, int split, int bank) {
 #pragma HLS inline
-    const bool missing = L::HAS_MISSING && value == INT32_MIN;
-    const bool below = value < L::threshold(split, bank);
-    return (missing & bool(L::missing_left(split, bank))) | (!missing & below);
+    if (!L::HAS_MISSING) return value >= L::threshold(split, bank);
+    const uint32_t turned = uint32_t(value) - uint32_t(L::missing_right(split, bank));
+    return int32_t(turned) >= L::threshold(split, bank);
 }
 
 // For large forests. Each lane moves one tree down one level a cycle. It takes TURNS trees in
@@ -49,13 +51,13 @@ frame:
                 tree:
                     for (int t = 0; t < PE; t++) {
 #pragma HLS unroll
-                        // A tree that is a single leaf has ~0 for its root.
-                        const int root = L::root(turn, t);
-                        const int node = level > 0 ? int(reached[turn][t]) : root < 0 ? root : 0;
-                        const int split = node < 0 ? 0 : root + node;
-                        const bool left = goes_left<L>(features[int(L::feature(split, t))], split, t);
-                        const int children[2] = {int(L::right(split, t)), int(L::left(split, t))};
-                        const int next = node < 0 ? node : children[left];
+                        const int node = level > 0 ? int(reached[turn][t]) : 0;
+                        // All ones at a leaf. A mask, since no processor could predict a branch.
+                        const int at_leaf = node >> 31;
+                        const int split = int(L::root(turn, t)) + (node & ~at_leaf);
+                        const int side = side_of<L>(features[int(L::feature(split, t))], split, t);
+                        const int child = L::child(2 * split + side, t);
+                        const int next = (node & at_leaf) | (child & ~at_leaf);
                         reached[turn][t] = next;
                         leaves.lane[t] = ~next;
                     }
@@ -78,18 +80,18 @@ frame:
     tree:
         for (int t = 0; t < L::out_t::LANES; t++) {
 #pragma HLS unroll
-            bool reached[L::SPLITS] = {L::root(0, t) >= 0};
+            bool reached[L::SPLITS] = {true};
 #pragma HLS array_partition variable=reached type=complete
             int leaf = 0;
         split:
             for (int s = 0; s < L::SPLITS; s++) {
 #pragma HLS unroll
-                const bool left = goes_left<L>(x.lane[int(L::feature(s, t))], s, t);
+                const int chosen = side_of<L>(x.lane[int(L::feature(s, t))], s, t);
             side:
                 for (int side = 0; side < 2; side++) {
 #pragma HLS unroll
-                    const int child = side == 0 ? L::left(s, t) : L::right(s, t);
-                    const bool taken = reached[s] && left == (side == 0);
+                    const int child = L::child(2 * s + side, t);
+                    const bool taken = reached[s] && chosen == side;
                     if (child < 0) {
                         leaf |= taken ? ~child : 0;
                     } else {

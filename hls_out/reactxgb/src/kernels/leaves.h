@@ -8,7 +8,8 @@ template <class L>
 void sum_leaves(unsigned frames, input<L> &in, output<L> &out) {
     constexpr int TREES = L::in_t::LANES, MARGINS = L::out_t::LANES, WIDTH = L::WIDTH;
     constexpr int GROUP = TREES / (MARGINS / WIDTH);  // trees of one group in a beat
-    typename L::out_t sums = {};
+    typename L::out_t sums;
+    clear(sums.lane);
 
 frame:
     for (unsigned f = 0; f < frames; f++) {

@@ -25,7 +25,9 @@ frame:
             for (int i = 0; i < L::out_t::LANES; i++) {
 #pragma HLS unroll
                 const value_t tap = x.lane[i], held = y.lane[i];
-                y.lane[i] = first ? tap : L::MAXIMUM ? (tap > held ? tap : held) : value_t(tap + held);
+                y.lane[i] = first        ? tap
+                            : L::MAXIMUM ? (tap > held ? tap : held)
+                                         : value_t(tap + held);
             }
             partial[at.group] = y;
             if (at.on_last_tap()) {

@@ -10,7 +10,8 @@ struct axis {
     static constexpr int start(int o) { return o * STRIDE - BEFORE; }
     static constexpr int first(int o) { return BEFORE > 0 && start(o) < 0 ? -start(o) : 0; }
     static constexpr int last(int o) {
-        return start(OUTPUTS - 1) + KERNEL > SIZE && start(o) + KERNEL > SIZE ? SIZE - start(o) : KERNEL;
+        return start(OUTPUTS - 1) + KERNEL > SIZE && start(o) + KERNEL > SIZE ? SIZE - start(o)
+                                                                              : KERNEL;
     }
 };
 
@@ -44,7 +45,7 @@ struct walk {
     bool on_first_tap() const { return ky == first_row(y) && kx == Columns::first(x); }
     bool on_last_tap() const { return ky == last_row(y) - 1 && kx == Columns::last(x) - 1; }
     // Whether row r of the beat is off the padding.
-    bool live(int r) const { return ROWS == 1 || (r >= Rows::first(y) && r < Rows::last(y)); }
+    bool live(int r) const { return ROWS == 1 || ((r >= Rows::first(y)) & (r < Rows::last(y))); }
 
     // Moves to the next beat; after a window's last, returns true and is back on its first.
     bool next_beat() {

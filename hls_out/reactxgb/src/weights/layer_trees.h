@@ -11,12 +11,8 @@ alignas(64) static const int8_t layer_trees_threshold[1][3] = {
     {0, 36, 72},
 };
 
-alignas(64) static const int8_t layer_trees_left[1][3] = {
-    {-1, -1, -1},
-};
-
-alignas(64) static const int8_t layer_trees_right[1][3] = {
-    {-2, -2, -2},
+alignas(64) static const int8_t layer_trees_child[1][6] = {
+    {-1, -2, -1, -2, -1, -2},
 };
 
 alignas(64) static const int8_t layer_trees_root[3][1] = {

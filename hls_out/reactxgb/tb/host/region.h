@@ -245,7 +245,8 @@ inline void dataflow_region::report_deadlock() const {
     std::string full, empty;
     for (const channel *c : open) {
         if (c->writer) {
-            const std::string one = std::string(c->name) + " (depth " + std::to_string(c->depth) + ")";
+            const std::string one =
+                std::string(c->name) + " (depth " + std::to_string(c->depth) + ")";
             full = full.empty() ? one : one + ", " + full;
         }
         if (c->reader && empty.empty()) empty = c->name;

@@ -3,7 +3,7 @@
 
 #include "../kernels/types.h"
 
-alignas(64) static const uint32_t block_2_conv_weights[24][3] = {
+alignas(64) static const uint32_t block_conv_weights[24][3] = {
     {0x58, 0xbe, 0x02},
     {0x9f, 0x76, 0xfd},
     {0xa1, 0x99, 0x72},

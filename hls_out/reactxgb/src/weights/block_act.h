@@ -3,7 +3,7 @@
 
 #include "../kernels/types.h"
 
-alignas(64) static const int16_t block_3_act_scale[8][1] = {
+alignas(64) static const int16_t block_act_scale[8][1] = {
     {112},
     {-8},
     {-324},
@@ -14,7 +14,7 @@ alignas(64) static const int16_t block_3_act_scale[8][1] = {
     {-512},
 };
 
-alignas(64) static const int8_t block_3_act_slope[8][1] = {
+alignas(64) static const int8_t block_act_slope[8][1] = {
     {-1},
     {48},
     {63},
