@@ -44,6 +44,11 @@ def read(x: Array, rows: slice) -> Array:
     return block
 
 
+def pick(x: Array, rows: Array) -> Array:
+    """Flat rows from all over `x`."""
+    return np.concatenate([read(x, slice(row, row + 1)) for row in rows])
+
+
 def in_parallel(work: Callable[[slice], T], parts: list[slice]) -> Iterator[T]:
     """`work` on each part, a core each, with results in order and few of them held at once."""
     workers = min(len(parts), max(1, cores() // ranks.position()[1]))

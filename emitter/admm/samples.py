@@ -105,7 +105,7 @@ class Samples:
             lambda rows, math: self.scaling.apply(blocks.read(self.x, rows), math),
             self.labels,
             initial_weights(sizes, seed),
-            find_schedule(schedule),
+            find_schedule(schedule, sizes[0]),
         )
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from emitter.errors import EmitterError
 
 RATIO_FRACTION = 16
+_WIDE = 1024
 
 
 def ratio(value: float) -> float:
@@ -48,9 +49,11 @@ SCHEDULES = {
 }
 
 
-def find_schedule(schedule: str | Schedule) -> Schedule:
+def find_schedule(schedule: str | Schedule, inputs: int) -> Schedule:
+    """A named schedule for that many `inputs`. Wide inputs overfit, and get more ridge."""
     if isinstance(schedule, Schedule):
         return schedule
     if schedule not in SCHEDULES:
         raise EmitterError(f"no schedule {schedule!r}: choose from {', '.join(SCHEDULES)}")
-    return SCHEDULES[schedule]
+    named = SCHEDULES[schedule]
+    return replace(named, ridge=ratio(named.ridge * min(max(inputs / _WIDE, 1), 2) ** 2))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from emitter import modelfile
+from emitter.admm import blocks
 from emitter.admm.arithmetic import Fixed
 from emitter.admm.formats import SAMPLE_TYPE, Status
 from emitter.admm.network import head_on, to_words
@@ -60,7 +61,7 @@ def emit_admm(
     samples = Samples.of(load_data(data), features)
     count = len(samples.labels)
     rows = np.linspace(0, count - 1, min(count, _VECTOR_SAMPLES)).astype(int)
-    few = replace(samples, x=samples.x[rows].reshape(len(rows), -1), labels=samples.labels[rows])
+    few = replace(samples, x=blocks.pick(samples.x, rows), labels=samples.labels[rows])
     problem = few.problem(hidden, schedule, seed, fixed=True)
     given = {
         key: value

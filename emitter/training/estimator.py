@@ -85,7 +85,8 @@ class ADMMClassifier(ClassifierMixin, BaseEstimator):
         self.history_: list[dict[str, Any]] = []
         seconds = time.perf_counter() - started
 
-        stride = -(-len(samples.labels) // _WATCHED)
+        chosen = np.arange(0, len(samples.labels), -(-len(samples.labels) // _WATCHED))
+        watched = blocks.pick(samples.x, chosen), self.classes_[samples.labels[chosen]]
         held_out = None if test is None else samples.labelled(load_data(test))
         units = len(samples.labels) * sum(problem.sizes[1:])
         with closing(self._iterates(problem)) as iterates:  # type: ignore[type-var]
@@ -96,9 +97,7 @@ class ADMMClassifier(ClassifierMixin, BaseEstimator):
                 record = {
                     "iteration": len(self.history_) + 1,
                     "seconds": seconds,
-                    "train_accuracy": self.accuracy(
-                        samples.x[::stride], self.classes_[samples.labels[::stride]]
-                    ),
+                    "train_accuracy": self.accuracy(*watched),
                     "test_accuracy": self.accuracy(*held_out) if held_out else None,
                     "linear_residual": sqrt(iterate.linear_residual / units),
                     "activation_residual": sqrt(iterate.activation_residual / units),
