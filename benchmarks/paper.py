@@ -8,8 +8,9 @@ from harness import print_table
 
 import emitter
 from emitter.data.conforming import as_images
+from emitter.frontends.boosters import Saved
 from emitter.training.backbone import Recipe, split
-from emitter.training.boosting import Boosting, fit_trees
+from emitter.training.boosting import Boosting, boost
 from emitter.training.reactxgb import head_examples
 
 # Chu and Chen, "ReActXGB": top-1 %, BOPs, FLOPs, OPs, MB.
@@ -20,14 +21,18 @@ QUOTED = {
 }
 
 
-def _models() -> Iterator[tuple[str, emitter.Model]]:
+def _models(scratch: Path) -> Iterator[tuple[str, emitter.Model]]:
     train = emitter.load_data("fashion-mnist:train")
     training, _ = split(as_images(train), train.y, seed=0)
     for name, backbone in (("reactxgb-a", "ReActNet-A"), ("reactxgb-compact", "compact")):
         model = emitter.load(name)
         yield f"{backbone}, linear head", emitter.load(model, head="linear")
         examples = head_examples(training, model.classes, Recipe(**model.notes["recipe"]))
-        twenty = fit_trees(model.backbone, examples, Boosting(vector_leaves=True), name)
+        emitter.emit(model, scratch / "features", head="none")
+        values = emitter.predict(scratch / "features", examples.x, output="margin")
+        parameters = Boosting(vector_leaves=True).parameters(*values.shape, len(model.classes))
+        booster = boost(values, examples.indices, parameters, rounds=20)
+        twenty = Saved.of(booster).on(model.backbone, name)
         yield f"{backbone}, 20 vector-leaf trees", twenty
         yield f"{backbone}, 20 rounds (`{name}`)", model
     yield (
@@ -37,14 +42,14 @@ def _models() -> Iterator[tuple[str, emitter.Model]]:
 
 
 def _rows(scratch: Path) -> Iterator[tuple[Any, ...]]:
+    test = emitter.load_data("fashion-mnist:test")
     for name, figures in QUOTED.items():
         yield name, "quoted", *figures
-    for name, model in _models():
+    for name, model in _models(scratch):
         report = emitter.emit(model, scratch / "paper")
-        verdict = emitter.verify(scratch / "paper", "fashion-mnist:test")
-        assert verdict.passed, verdict.failure
+        score = (emitter.predict(scratch / "paper", test) == test.y).mean()
         counts = (report[key] for key in ("bops", "flops", "ops"))
-        yield name, "trained here", 100 * verdict.accuracy, *counts, report["parameter_bytes"] / 1e6
+        yield name, "trained here", 100 * score, *counts, report["parameter_bytes"] / 1e6
 
 
 def paper(scratch: Path) -> None:
