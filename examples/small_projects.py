@@ -53,7 +53,8 @@ def reactxgb() -> Model:
     """A stem, half of a ReActNet block, a global average, and trees."""
     same, whole = Axis(6, 3, 1, 1, 6), Axis(6, 6)
     x = Sum.of(real.Input("input", (), (6, 6, 1))) * (1 / 256)
-    x = Sum.of(x.convolve("stem", Window(same, same), pattern(8, 3, 3, 1)).op("stem.norm"))
+    x = x.convolve("stem", Window(same, same), pattern(8, 3, 3, 1)) + pattern(8, salt=4)
+    x = Sum.of(x.op("stem.norm"))
     signs = (x + pattern(8, salt=1)).sign("block.sign")
     branch = signs.convolve(
         "block.conv", Window(same, same), np.where(pattern(8, 3, 3, 8) < 0, -1, 1)

@@ -100,7 +100,8 @@ class Pragma:
     def parse(cls, text: str) -> Pragma:
         # Spaces separate options, except around an operator. `if (...)` makes a pragma conditional.
         text = re.sub(r"\s*([-+*/%=,?:<]|>>)\s*", r"\1", text.replace("\\\n", " "))
-        name, *words = re.sub(r"^\s*if\s*\(.*?\)\s+(?=\w)", "", text).split() or [""]
+        text, conditions = re.subn(r"^\s*if\s*\(.*?\)\s+(?=\w)", "", text)
+        name, *words = text.split() or [""]
         name = name.lower()
         if name in _DEPRECATED:
             return cls(
@@ -147,7 +148,7 @@ class Pragma:
                 options[key] = value.lower() if grammar[key] else value
         return cls(
             name,
-            options,
+            options | ({"off": ""} if conditions else {}),  # it may not apply, so assume nothing
             tuple(faults or (("pragma-conflict", text) for text in _conflicts(name, options))),
         )
 

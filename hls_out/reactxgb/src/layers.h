@@ -12,6 +12,7 @@
 #include "kernels/sign.h"
 #include "kernels/window.h"
 #include "weights/stem_conv.h"
+#include "weights/stem_norm_act.h"
 #include "weights/block_sign.h"
 #include "weights/block_conv.h"
 #include "weights/block_act.h"
@@ -55,13 +56,38 @@ struct stem_conv {
 };
 
 // 288 cycles a frame
-struct block_sign {
+struct stem_norm_act {
     using in_t = vec<sint<22>, 1>;
+    using out_t = vec<sint<14>, 1>;
+    using sum_t = sint<23>;
+    using product_t = sint<14>;
+    using level_t = sint<14>;
+    static constexpr int PIXELS = 36;
+    static constexpr int FOLDS = 8;
+    static constexpr int GAIN = 0;
+    static constexpr int SHIFT = 9;
+    static constexpr int SLOPE_SHIFT = 0;
+    static constexpr bool CLAMPS = false;
+    static constexpr int LOW = 0;
+    static constexpr int HIGH = 0;
+    static sint<2> scale(int, int) { return 1; }
+    static sint<20> bias(int row, int lane) {
+#pragma HLS inline
+#pragma HLS array_reshape variable=stem_norm_act_bias type=complete dim=2
+#pragma HLS bind_storage variable=stem_norm_act_bias type=rom_1p impl=lutram
+        return stem_norm_act_bias[row][lane];
+    }
+    static sint<2> slope(int, int) { return 1; }
+};
+
+// 288 cycles a frame
+struct block_sign {
+    using in_t = vec<sint<14>, 1>;
     using out_t = vec<bits<8>, 1>;
     static constexpr int PIXELS = 36;
     static constexpr int FOLDS = 8;
     static constexpr int PARTS = 8;
-    static sint<20> threshold(int row, int lane) {
+    static sint<11> threshold(int row, int lane) {
 #pragma HLS inline
 #pragma HLS array_reshape variable=block_sign_threshold type=complete dim=2
 #pragma HLS bind_storage variable=block_sign_threshold type=rom_1p impl=lutram
@@ -99,48 +125,28 @@ struct block_conv {
 };
 
 // 288 cycles a frame
-struct stem_2_act {
-    using in_t = vec<sint<22>, 1>;
-    using out_t = vec<sint<15>, 1>;
-    using sum_t = sint<22>;
-    using product_t = sint<15>;
-    using level_t = sint<15>;
-    static constexpr int PIXELS = 36;
-    static constexpr int FOLDS = 8;
-    static constexpr int GAIN = 0;
-    static constexpr int SHIFT = 7;
-    static constexpr int SLOPE_SHIFT = 0;
-    static constexpr bool CLAMPS = false;
-    static constexpr int LOW = 0;
-    static constexpr int HIGH = 0;
-    static sint<2> scale(int, int) { return 1; }
-    static sint<8> bias(int, int) { return 64; }
-    static sint<2> slope(int, int) { return 1; }
-};
-
-// 288 cycles a frame
 struct block_act {
     using in_t = vec<sint<8>, 1>;
-    using shortcut_t = vec<sint<15>, 1>;
+    using shortcut_t = vec<sint<14>, 1>;
     using out_t = vec<sint<15>, 1>;
-    using sum_t = sint<17>;
+    using sum_t = sint<15>;
     using product_t = sint<21>;
     using level_t = sint<15>;
     static constexpr int PIXELS = 36;
     static constexpr int FOLDS = 8;
     static constexpr int GAIN = 1;
-    static constexpr int SHIFT = 2;
+    static constexpr int SHIFT = 0;
     static constexpr int SLOPE_SHIFT = 8;
     static constexpr bool CLAMPS = false;
     static constexpr int LOW = 0;
     static constexpr int HIGH = 0;
-    static sint<10> scale(int row, int lane) {
+    static sint<8> scale(int row, int lane) {
 #pragma HLS inline
 #pragma HLS array_reshape variable=block_act_scale type=complete dim=2
 #pragma HLS bind_storage variable=block_act_scale type=rom_1p impl=lutram
         return block_act_scale[row][lane];
     }
-    static sint<3> bias(int, int) { return 2; }
+    static sint<1> bias(int, int) { return 0; }
     static sint<8> slope(int row, int lane) {
 #pragma HLS inline
 #pragma HLS array_reshape variable=block_act_slope type=complete dim=2
@@ -163,26 +169,26 @@ struct average_pool {
 // 8 cycles a frame
 struct average_2_act {
     using in_t = vec<sint<20>, 1>;
-    using out_t = vec<sint<13>, 1>;
+    using out_t = vec<sint<12>, 1>;
     using sum_t = sint<20>;
-    using product_t = sint<13>;
-    using level_t = sint<13>;
+    using product_t = sint<12>;
+    using level_t = sint<12>;
     static constexpr int PIXELS = 1;
     static constexpr int FOLDS = 8;
     static constexpr int GAIN = 0;
-    static constexpr int SHIFT = 7;
+    static constexpr int SHIFT = 8;
     static constexpr int SLOPE_SHIFT = 0;
     static constexpr bool CLAMPS = false;
     static constexpr int LOW = 0;
     static constexpr int HIGH = 0;
     static sint<2> scale(int, int) { return 1; }
-    static sint<8> bias(int, int) { return 64; }
+    static sint<9> bias(int, int) { return 128; }
     static sint<2> slope(int, int) { return 1; }
 };
 
 // 16 cycles a frame
 struct layer_trees {
-    using in_t = vec<sint<13>, 1>;
+    using in_t = vec<sint<12>, 1>;
     using out_t = vec<sint<2>, 1>;
     using node_t = sint<2>;
     static constexpr int LOADS = 8;
@@ -196,7 +202,7 @@ struct layer_trees {
 #pragma HLS bind_storage variable=layer_trees_feature type=rom_1p impl=lutram
         return layer_trees_feature[lane][row];
     }
-    static sint<8> threshold(int row, int lane) {
+    static sint<7> threshold(int row, int lane) {
 #pragma HLS inline
 #pragma HLS array_reshape variable=layer_trees_threshold type=complete dim=1
 #pragma HLS bind_storage variable=layer_trees_threshold type=rom_1p impl=lutram

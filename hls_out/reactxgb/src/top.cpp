@@ -16,12 +16,12 @@ void reactxgb_top(
 
     hls::stream<stem_window::in_t, 7> stem_window_in("stem_window_in");
     hls::stream<stem_conv::in_t, 3> stem_conv_in("stem_conv_in");
-    hls::stream<block_sign::in_t, 4> block_sign_in("block_sign_in");
+    hls::stream<stem_norm_act::in_t, 4> stem_norm_act_in("stem_norm_act_in");
+    hls::stream<block_sign::in_t, 6> block_sign_in("block_sign_in");
     hls::stream<block_conv_window::in_t, 8> block_conv_window_in("block_conv_window_in");
     hls::stream<block_conv::in_t, 3> block_conv_in("block_conv_in");
-    hls::stream<stem_2_act::in_t, 2> stem_2_act_in("stem_2_act_in");
     hls::stream<block_act::in_t, 4> block_act_in("block_act_in");
-    hls::stream<block_act::shortcut_t, 73> block_act_shortcut_in("block_act_shortcut_in");
+    hls::stream<block_act::shortcut_t, 74> block_act_shortcut_in("block_act_shortcut_in");
 #pragma HLS bind_storage variable=block_act_shortcut_in type=fifo impl=lutram
     hls::stream<average_pool::in_t, 6> average_pool_in("average_pool_in");
     hls::stream<average_2_act::in_t, 3> average_2_act_in("average_2_act_in");
@@ -32,11 +32,11 @@ void reactxgb_top(
 
     PROCESS(receive<input_receive>(frames, input_port, stem_window_in));
     PROCESS(slide_window<stem_window>(frames, stem_window_in, stem_conv_in));
-    PROCESS(convolve<stem_conv>(frames, stem_conv_in, block_sign_in));
-    PROCESS(take_signs<block_sign>(frames, block_sign_in, block_conv_window_in, stem_2_act_in));
+    PROCESS(convolve<stem_conv>(frames, stem_conv_in, stem_norm_act_in));
+    PROCESS(activate<stem_norm_act>(frames, stem_norm_act_in, block_sign_in));
+    PROCESS(take_signs<block_sign>(frames, block_sign_in, block_conv_window_in, block_act_shortcut_in));
     PROCESS(slide_window<block_conv_window>(frames, block_conv_window_in, block_conv_in));
     PROCESS(convolve<block_conv>(frames, block_conv_in, block_act_in));
-    PROCESS(activate<stem_2_act>(frames, stem_2_act_in, block_act_shortcut_in));
     PROCESS(activate<block_act>(frames, block_act_in, block_act_shortcut_in, average_pool_in));
     PROCESS(pool<average_pool>(frames, average_pool_in, average_2_act_in));
     PROCESS(activate<average_2_act>(frames, average_2_act_in, layer_trees_in));

@@ -3,15 +3,15 @@
 
 #include "../kernels/types.h"
 
-alignas(64) static const int16_t block_act_scale[8][1] = {
-    {112},
-    {-8},
-    {-324},
-    {308},
-    {-280},
-    {140},
-    {364},
-    {-512},
+alignas(64) static const int8_t block_act_scale[8][1] = {
+    {28},
+    {-2},
+    {-81},
+    {77},
+    {-70},
+    {35},
+    {91},
+    {-128},
 };
 
 alignas(64) static const int8_t block_act_slope[8][1] = {

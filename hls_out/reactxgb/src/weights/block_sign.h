@@ -3,13 +3,13 @@
 
 #include "../kernels/types.h"
 
-alignas(64) static const int32_t block_sign_threshold[8][1] = {
-    {-311296},
-    {258048},
-    {-143360},
-    {-405504},
-    {520192},
-    {475136},
-    {-417792},
-    {-184320},
+alignas(64) static const int16_t block_sign_threshold[8][1] = {
+    {-608},
+    {504},
+    {-280},
+    {-792},
+    {1016},
+    {928},
+    {-816},
+    {-360},
 };

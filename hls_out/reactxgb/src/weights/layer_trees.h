@@ -8,7 +8,7 @@ alignas(64) static const int8_t layer_trees_feature[1][3] = {
 };
 
 alignas(64) static const int8_t layer_trees_threshold[1][3] = {
-    {0, 36, 72},
+    {0, 18, 36},
 };
 
 alignas(64) static const int8_t layer_trees_child[1][6] = {
