@@ -66,7 +66,7 @@ def fit_trees(features: Features, examples: Examples, boosting: Boosting, name: 
     booster = boost(
         values,
         examples.indices,
-        boosting.parameters(*values.shape, len(examples.classes)),
+        boosting.parameters(len(values), values.shape[1], len(examples.classes)),
         boosting.rounds,
     )
     return replace(Saved.of(booster), named_classes=examples.classes).on(features, name)
