@@ -152,7 +152,7 @@ def against_hls4ml(scratch: Path) -> Iterator[list[Any]]:
     torch.manual_seed(0)
     binary, plain = BinaryConv2d(64, 64, 3), nn.Conv2d(64, 64, 3, bias=False)
     binary.weight.data = plain.weight.data = torch.randn(64, 64, 3, 3).sign()
-    bits = np.random.default_rng(0).integers(0, 2, (20_000, 10, 10, 64), np.uint8)
+    bits = np.random.default_rng(0).integers(0, 2, (4_000, 10, 10, 64), np.uint8)
     signs = np.ascontiguousarray(bits[:40] * np.float32(2) - 1)
     truth = plain(torch.from_numpy(signs).permute(0, 3, 1, 2)).detach().numpy()
 

@@ -44,7 +44,7 @@ def pack(rows: NDArray[Any], dtype: str, lanes: int, slots: int, beats: int) -> 
     return values.reshape(len(rows), -1)
 
 
-def unpack(data: Any, dtype: str, lanes: int, slots: int, beats: int) -> NDArray[np.int64]:
+def unpack(data: Any, dtype: str, lanes: int, slots: int, beats: int) -> NDArray[Any]:
     """The bytes of output beats as one row a frame."""
     values = np.frombuffer(data, dtype).reshape(-1, beats, slots)[:, :, :lanes]
-    return values.reshape(len(values), -1).astype(np.int64)
+    return values.reshape(len(values), -1)

@@ -11,6 +11,7 @@ import numpy as np
 from emitter import costs
 from emitter.fixed import MISSING, Array, divisors, float_keys, storage
 from emitter.ir import Node, Tensor
+from emitter.kernels.classify import Classify
 from emitter.process import MAX_PORT_BITS, Folding, Port, Process, Wire
 
 
@@ -72,7 +73,8 @@ class Sink(Node):
         return values[0]
 
     def simulation_rank(self, folding: Folding) -> tuple[int, ...]:
-        return (folding.pe == 1,)
+        is_serial = isinstance(self.inputs[0], Classify)
+        return (folding.pe == 1,) if is_serial else super().simulation_rank(folding)
 
     def processes(self, folding: Folding) -> list[Process]:
         wire = Wire(storage(max(self.x.bits, 16)).name, folding.pe, self.x.size // folding.pe)

@@ -64,7 +64,8 @@ class Simulation:
         parts = np.array_split(rows, min(count, len(rows)))
         with ThreadPoolExecutor(cores()) as pool:
             outputs = pool.map(partial(self._serve, home=home), parts)
-            return np.concatenate(list(progress(outputs, "C++", len(parts))))
+            first, *rest = progress(outputs, "C++", len(parts))
+        return np.concatenate([first, *rest]) if rest else first
 
     def run(self, data: Any, weights: Array | None = None) -> Array:
         """The kernel's integer output, one row a sample: margins, then any label's index.
@@ -101,7 +102,7 @@ class Simulation:
 
     def cycles(self, frames: int) -> dict[str, tuple[int, int]]:
         """By process, with bounded streams: its loop iterations, and its last cycle."""
-        lines = toolchain.run(self.executable, self.folder, "--cycles", str(frames)).decode()
+        lines = toolchain.run(self.executable, self.folder, "--cycles", str(frames))[:].decode()
         return {
             name: (int(busy), int(end)) for name, busy, end in map(str.split, lines.splitlines())
         }
@@ -112,7 +113,7 @@ class Simulation:
         beats = read_vectors(
             self.folder / "vectors/input.dat", layout["dtype"], layout["beats"] * layout["slots"]
         )
-        return unpack(beats, **layout).astype(layout["dtype"]).view(self.model.encoding.dtype)
+        return unpack(beats, **layout).copy().view(self.model.encoding.dtype)
 
 
 def read_vectors(path: Path, dtype: str, record: int) -> Array:

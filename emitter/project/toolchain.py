@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
+import mmap
 import os
 import platform
 import shlex
@@ -102,9 +103,22 @@ def failure(stderr: bytes, status: int) -> CheckFailed:
     )
 
 
-def run(executable: Path, folder: Path, *arguments: str, stdin: bytes | memoryview = b"") -> bytes:
+def run(
+    executable: Path, folder: Path, *arguments: str, stdin: bytes | memoryview = b""
+) -> bytes | mmap.mmap:
     """What the testbench prints, when run in `folder`."""
-    done = subprocess.run([executable, *arguments], cwd=folder, input=stdin, capture_output=True)
-    if done.returncode:
-        raise failure(done.stderr, done.returncode)
-    return done.stdout
+    # Through files: Python feeds a pipe a page at a time, which is slower than a small kernel.
+    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as result:
+        source.write(stdin)
+        source.seek(0)
+        done = subprocess.run(
+            [executable, *arguments],
+            cwd=folder,
+            stdin=source,
+            stdout=result,
+            stderr=subprocess.PIPE,
+        )
+        if done.returncode:
+            raise failure(done.stderr, done.returncode)
+        size = os.fstat(result.fileno()).st_size
+        return mmap.mmap(result.fileno(), size, access=mmap.ACCESS_COPY) if size else b""

@@ -7,8 +7,8 @@ namespace hls {
 
 template <class T, std::size_t USER, std::size_t ID, std::size_t DEST>
 struct axis {
-    T data;
-    int keep, strb;
+    alignas(sizeof(T) < 16 ? sizeof(T) : 16) T data;
+    signed char keep, strb;
     bool last;
 };
 
