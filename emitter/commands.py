@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json as jsonlib
 from collections.abc import Callable
 from dataclasses import asdict
@@ -91,9 +92,11 @@ def _verify(**options: Any) -> Outcome:
 def _predict(out: str, **options: Any) -> Outcome:
     _file(out)
     result = emitter.predict(**options)
+    content = io.BytesIO()  # NumPy's own write would not say that the disk is full
+    np.save(content, result, allow_pickle=False)
     with replacing(out) as file:
-        np.save(file, result, allow_pickle=False)
-    return Outcome(f"wrote {out}: {'×'.join(map(str, result.shape))} {result.dtype.name}")
+        file.write(content.getbuffer())
+    return Outcome(f"wrote {out}: {'×'.join(map(str, result.shape))} values")
 
 
 def _report(**options: Any) -> Outcome:
