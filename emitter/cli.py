@@ -178,11 +178,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     log, handler = logging.getLogger("emitter"), logging.StreamHandler()
-    log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     log.addHandler(handler)
     try:
-        from emitter import commands
+        from emitter import commands, ranks
 
+        log.setLevel(logging.INFO if ranks.is_first() else logging.ERROR)
         return commands.run(**options)
     except CheckFailed as failure:
         return _fail(1, failure)

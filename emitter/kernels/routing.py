@@ -28,7 +28,6 @@ def fork(beat: Beat, beats: int) -> Process:
         reads={"in": Port(beat)},
         writes={"out": Port(beat)},
         constants={"BEATS": beats},
-        can_copy=True,
     )
 
 
