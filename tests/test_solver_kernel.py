@@ -60,6 +60,26 @@ def test_every_weight_after_every_iteration(schedule, hidden, array, build, monk
     assert results[0][1] < first if None in rungs else results[0][1] == first
 
 
+@pytest.mark.parametrize("schedule", ["default", "paper"])
+def test_fewer_classes_give_the_weights_of_a_solver_made_for_them(schedule):
+    most = SAMPLES.problem([11], schedule, 0, fixed=True)
+    kernel = build_kernel(Plan(tuple(most.sizes), most.schedule, 2, 4, 16))
+    iterations = most.schedule.warm_start + 3
+    for classes in (2, 3, 4, 5, 9):
+        data = emitter.load_data((X[:1100, 10:47], Y[:1100] % classes))
+        problem = Samples.of(data).problem([11], schedule, 0, fixed=True)
+        junk = np.pad(problem.weights[-1], [(0, 0), (0, 10 - classes)], constant_values=99)
+        padded = replace(problem, weights=[most.weights[0], junk])
+        results = run_kernel(kernel, padded, iterations, classes)
+        for (got, _), wanted in zip(results, Solver(problem, Fixed()), strict=False):
+            used, unused = np.hsplit(got.weights[-1], [classes])
+            assert all(map(np.array_equal, [got.weights[0], used], wanted.weights))
+            assert got[1:] == wanted[1:] and not unused.any()
+    for classes, labels in ((0, 0), (1, 0), (11, 0), (9, most.labels)):
+        with pytest.raises(SolverError, match="BAD_INPUT"):
+            next(run_kernel(kernel, replace(most, labels=0 * most.labels + labels), 1, classes))
+
+
 def test_more_classes_than_a_tile_has_columns():
     data = emitter.load_data((X[:300, 8:40], Y[:300] * 4 + np.arange(300) % 4))
     problem = Samples.of(data).problem([16], "default", 0, fixed=True)

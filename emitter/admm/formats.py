@@ -27,7 +27,7 @@ class Status(IntEnum):
 _CAUSES = {
     Status.OVERFLOW: "a value outgrew its fixed-point format",
     Status.PIVOT: "a Cholesky pivot failed: a Gram matrix is singular",
-    Status.BAD_INPUT: "it was given no samples, or a label out of range",
+    Status.BAD_INPUT: "it was given no samples, or a label or a number of classes out of range",
 }
 
 

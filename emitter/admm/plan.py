@@ -192,6 +192,7 @@ class Plan:
                 "LAYERS": len(self.shapes),
                 "INPUTS": self.sizes[0],
                 "CLASSES": self.sizes[-1],
+                "OUTPUT_START": self.layer_starts[-1],
                 "SIZE_BITS": max(max(self.sizes) + self._quotients, self.block).bit_length() + 1,
             },
             "The data path": {
@@ -222,7 +223,6 @@ class Plan:
             "The schedule": {
                 "KEEPS_STATE": schedule.keeps_state,
                 "WARM_START": schedule.warm_start,
-                "MARGIN_ROUNDS": self.margin_rounds,
                 "RELU_WEIGHT": schedule.relu_weight,
                 **{name: round(value * 2**RATIO_FRACTION) for name, value in ratios.items()},
             },

@@ -39,13 +39,16 @@ class Iterate(NamedTuple):
 
 
 def initial_weights(sizes: list[int], seed: int, spread: float) -> list[Array]:
-    """Random hidden layers whose standard deviation is `spread`, and an output layer of zeros."""
+    """Random hidden layers whose standard deviation is `spread`, and an output layer of zeros.
+
+    They do not depend on the number of classes, which the kernel takes at run time.
+    """
     rng = np.random.default_rng(seed)
     weights = [
         rng.standard_normal((n + 1, m)) * np.sqrt((2 if i else spread**2) / (n + 1))
-        for i, (n, m) in enumerate(pairwise(sizes))
+        for i, (n, m) in enumerate(pairwise(sizes[:-1]))
     ]
-    return [*map(Fixed().weight, weights[:-1]), 0 * weights[-1]]
+    return [*map(Fixed().weight, weights), np.zeros((sizes[-2] + 1, sizes[-1]))]
 
 
 def forward(math: Float, weights: list[Array], x: Array) -> tuple[list[Array], list[Array]]:

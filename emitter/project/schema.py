@@ -36,6 +36,7 @@ class SolverInterface(TypedDict):
 
     registers: dict[str, int]
     layer_starts: list[int]
+    classes: int  # the most that it takes
     words: int
     words_per_sample: int
     sums: int

@@ -47,9 +47,9 @@ _UNIT = 2**VALUE_FRACTION
 
 
 def run_kernel(
-    executable: Path, problem: Problem, iterations: int
+    executable: Path, problem: Problem, iterations: int, classes: int | None = None
 ) -> Iterator[tuple[Iterate, int]]:
-    """Each iteration's result, and the loop iterations that it took."""
+    """Each iteration's result and its cycles, with the first `classes` outputs in use, or all."""
     count, initial = len(problem.labels), to_words(problem.weights)
     with tempfile.TemporaryDirectory() as scratch:
         with Path(scratch, "samples.bin").open("wb") as file:
@@ -58,6 +58,7 @@ def run_kernel(
         problem.labels.astype("<i4").tofile(Path(scratch, "labels.bin"))
         initial.tofile(Path(scratch, "initial.bin"))
         command = [executable, "--serve", scratch, str(count), str(iterations)]
+        command += [] if classes is None else [str(classes)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:  # type: ignore[arg-type]
             assert process.stdout and process.stderr
             try:
@@ -123,15 +124,20 @@ class SolverSimulation:
             raise EmitterError(f"the solver needs labels among its {len(classes)} classes")
         return indices
 
-    def train(self, features: Array, y: Array, iterations: int = 30) -> Array:
-        """The kernel's weights after training on its integer `features`, as it writes them."""
+    def train(
+        self, features: Array, y: Array, iterations: int = 30, classes: int | None = None
+    ) -> Array:
+        """The kernel's weights after training on its integer `features`, as it writes them.
+
+        With `classes`, only that many of the model's first classes are in use.
+        """
         with naming("the features"):
             rows = Encoding((1, 1, len(weights_of(self.model)[0]) - 1), SAMPLE_TYPE).encode(
                 features
             )
         problem = self._problem(rows, self._indices(np.asarray(y)))
-        results = run_kernel(toolchain.build(self.folder, self._build), problem, iterations)
-        ((last, _),) = deque(results, maxlen=1)
+        executable = toolchain.build(self.folder, self._build)
+        ((last, _),) = deque(run_kernel(executable, problem, iterations, classes), maxlen=1)
         return to_words(last.weights)
 
     def compare(self, data: Any) -> tuple[int, int, float | None, str | None]:
