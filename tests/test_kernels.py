@@ -121,6 +121,11 @@ def test_every_folding_of_an_integer_convolution(tmp_path):
     check(*every_folding_side_by_side(make, lambda f: f.memory == "auto"), tmp_path)
 
 
+def test_every_folding_of_the_leading_channels(tmp_path):
+    source = kernels.Source("input", (), (2, 1, 10), "int8")
+    check(*every_folding_side_by_side(lambda name: kernels.Leading(name, (source,), 4)), tmp_path)
+
+
 def test_every_folding_of_a_loaded_layer(tmp_path):
     rng, source = np.random.default_rng(0), kernels.Source("input", (), (1, 1, 5), "int8")
     weights, bias = rng.integers(-128, 128, (3, 1, 1, 5)), rng.integers(-999, 999, 3)
@@ -197,7 +202,8 @@ def model_with_every_kernel():
     small = residual_model((5, 4, 3), 6, [(3, 2, 2)])
     scores, ones = small.output.inputs[0].inputs[0], np.ones(2, int)
     pooled = kernels.Pool("largest", (small.nodes[0],), window((5, 4), 3, 3, 1), True, ones, ones)
-    both = kernels.Concat("both", (scores, kernels.Flatten("flat", (pooled,))))
+    two = kernels.Leading("two", (pooled,), 2)
+    both = kernels.Concat("both", (scores, kernels.Flatten("flat", (two,))))
     features = Features(both, 1, small.real, small.encoding)
     values = reference.run(both, images(200, 5, 4, 3))
     booster = xgboost.train(

@@ -48,6 +48,7 @@ RECORDS = {
     "Pool": _vertex(kernels.Pool, "window maximum row_gain column_gain"),
     "Concat": _vertex(kernels.Concat),
     "Flatten": _vertex(kernels.Flatten),
+    "Leading": _vertex(kernels.Leading, "channels"),
     "Forest": _vertex(
         kernels.Forest, "splits feature threshold missing_left left right has_missing groups"
     ),

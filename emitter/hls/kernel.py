@@ -21,7 +21,7 @@ BUS_BITS = 64
 Place = Literal["auto", "lutram", "bram", "uram", "ddr", "wires"]
 Role = Literal[
     "receive", "window", "conv", "act", "sign", "pool", "concat", "flatten", "trees", "sum",
-    "argmax", "send", "gather", "scatter", "fetch", "loader",
+    "argmax", "send", "gather", "scatter", "fetch", "loader", "cut",
 ]  # fmt: skip
 
 

@@ -5,6 +5,7 @@ from emitter.kernels.classify import Classify
 from emitter.kernels.concat import Concat
 from emitter.kernels.conv import Conv
 from emitter.kernels.forest import Forest
+from emitter.kernels.leading import Leading
 from emitter.kernels.leaves import LeafSum
 from emitter.kernels.pool import Pool
 from emitter.kernels.ports import Sink, Source
@@ -18,6 +19,7 @@ __all__ = [
     "Conv",
     "Flatten",
     "Forest",
+    "Leading",
     "LeafSum",
     "Pool",
     "Sign",

@@ -26,6 +26,7 @@ from emitter.ir import graph, reference
 from emitter.ir.contract import Framing
 from emitter.ir.model import Model
 from emitter.ir.nodes import Node
+from emitter.passes.unread import without_unread
 from emitter.project import folder
 from emitter.project.bodies import Body, register_names, stored_tables, top_parameters
 from emitter.project.deploy import contract_json, deployment
@@ -78,6 +79,7 @@ def emit(
     original = load(model, data=dataset, **options)
     loaded = original if ports == "axi" else _frozen(original)
     is_whole = loaded is original and not options.get("head")
+    loaded = without_unread(loaded)
     if name:
         loaded = replace(loaded, name=name)
     vectors = stimuli(
