@@ -20,7 +20,7 @@ from emitter.models.layers import BinaryConv2d, HalfBlock, Sign
 from emitter.models.reactnet import ARCHITECTURES, Architecture, ReActNet
 from emitter.passes.assembly import assemble
 from emitter.passes.lowering import TRAINED_PRECISION
-from emitter.training.descent import as_input
+from emitter.training.augmentation import as_input
 
 _NARROW = Architecture(12, 1, ((12, 1), (24, 2), (24, 1), (48, 2)))
 _RGB = Architecture(48, 1, ((96, 2), (96, 1), (192, 2), (192, 1)))
@@ -45,11 +45,10 @@ def deployed(network: ReActNet) -> nn.Module:
     network = copy.deepcopy(network).eval()
     network.stem = fuse_conv_bn_eval(network.stem.conv, network.stem.norm)
     for half in [m for m in network.modules() if isinstance(m, HalfBlock)]:
-        half.conv.weight.data = half.conv.weight.sign() * half.conv.weight.abs().mean(
-            (1, 2, 3), True
-        )
-        half.conv.binary = False
-        half.conv, half.norm = fuse_conv_bn_eval(half.conv, half.norm), nn.Identity()
+        weight = half.conv.weight.data
+        conv = nn.Conv2d(*weight.shape[1::-1], weight.shape[2:], half.conv.stride, half.conv.padding, bias=False)
+        conv.weight.data = weight.sign() * weight.abs().mean((1, 2, 3), True)
+        half.conv, half.norm = fuse_conv_bn_eval(conv.eval(), half.norm), nn.Identity()
         half.conv.bias.data += half.rprelu.before.bias
         half.rsign.sign = FastSign()
         half.rprelu.before.bias.data.zero_()

@@ -103,10 +103,12 @@ def parser() -> _Parser:
     c.add("--out", "the model file; checkpoints go beside it", required=True, metavar="MODEL")
     c.add("--stem", "channels of the first convolution", type=int, metavar="N")
     c.add("--blocks", "channels of each block; 64/2 has stride 2", nargs="+", metavar="C[/2]")
-    c.add("--epochs", "of the binary network (default: by architecture)", type=int, metavar="N")
+    c.add(
+        "--epochs", "of the binary network (default: by the data and device)", type=int, metavar="N"
+    )
     c.add("--teacher-epochs", "of the real-valued teacher; 0 for none", type=int, metavar="N")
     c.add("--flip", "mirror images at random (default: on)", action=argparse.BooleanOptionalAction)
-    c.add("--rounds", "boosting rounds, at most 20", type=int, metavar="N")
+    c.add("--rounds", "boosting rounds, at most 20 (default: by validation)", type=int, metavar="N")
     c.add("--depth", "tree depth, at most 10", type=int, metavar="N")
     c.add("--vector-leaves", "one tree a round for all classes", action="store_true")
     c.add("--checkpoints", "default: MODEL.checkpoints", metavar="DIR")

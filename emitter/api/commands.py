@@ -40,14 +40,19 @@ def _demo(**options: Any) -> Outcome:
 
 
 def _train(out: str, **options: Any) -> Outcome:
+    from emitter.kernels import Forest
+
     check_output(out, MODEL, inputs=_inputs(options))
     options.setdefault("checkpoints", f"{out}.checkpoints")
     model = emitter.train(name=Path(out).stem, **options)
     if ranks.is_first():
         emitter.save(model, out)
+    notes, (forest,) = model.notes, model.find(Forest)
     return Outcome(
-        f"wrote {out}: {_percent(model.notes['validation_accuracy'])} on the validation split",
-        model.notes,
+        f"wrote {out}: {_percent(notes['validation_accuracy'])} on {notes['validation_images']:,} "
+        f"validation images with {len(forest.splits)} trees, and "
+        f"{_percent(notes['linear_validation_accuracy'])} with its linear head (--head linear)",
+        notes,
     )
 
 

@@ -96,9 +96,10 @@ def _with_head(
     bits = TRAINED_PRECISION if precision is None else precision
     features = check.confirm_graph().features(bits, FEATURE_PRECISION)
     if head == "xgboost":
-        from emitter.training.boosting import Boosting, Examples, fit_trees
+        from emitter.training.boosting import Rows, as_head, feature_values, fit_labels
 
-        return fit_trees(features, Examples(network.samples, indices, found), Boosting(), title)
+        rows = Rows(feature_values(features, network.samples), indices)
+        return as_head(fit_labels(rows, len(found)), features, found, title)
     from emitter.training.admm import train_admm
 
     return train_admm(data, features=features, name=title).model

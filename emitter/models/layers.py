@@ -25,16 +25,11 @@ def _sign(x: Tensor, surrogate: Tensor) -> Tensor:
 
 
 class Sign(nn.Module):
-    """±1, trained through Bi-Real's piecewise quadratic.
-
-    With `binary` off it clips instead, which makes the real-valued twin used as a teacher.
-    """
-
-    binary = True
+    """±1, trained through Bi-Real's piecewise quadratic."""
 
     def forward(self, x: Tensor) -> Tensor:
         clipped = x.clamp(-1, 1)
-        return _sign(x, clipped * (2 - clipped.abs())) if self.binary else clipped
+        return _sign(x, clipped * (2 - clipped.abs()))
 
 
 class Bias(nn.Module):
@@ -91,8 +86,6 @@ def _with_binary_weights(
 class BinaryConv2d(nn.Conv2d):
     """A convolution with one bit a weight. Padding is 0, so border taps add nothing."""
 
-    binary = True
-
     def __init__(
         self,
         in_channels: int,
@@ -105,8 +98,6 @@ class BinaryConv2d(nn.Conv2d):
         super().__init__(in_channels, out_channels, kernel_size, stride, padding, bias=bias)
 
     def forward(self, input: Tensor) -> Tensor:
-        if not self.binary:
-            return super().forward(input)
         is_tiny = self.training and input.shape[-2] * input.shape[-1] <= _TINY_MAP
         return _with_binary_weights(
             self, partial(self._by_pixel if is_tiny else self._conv_forward, input)
@@ -179,10 +170,3 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.pointwise(self.spatial(x))
-
-
-def set_binary(module: nn.Module, binary: bool) -> None:
-    """Switch a network between its binary form and its real-valued twin."""
-    for layer in module.modules():
-        if isinstance(layer, Sign | BinaryConv2d):
-            layer.binary = binary

@@ -2,96 +2,104 @@
 
 from __future__ import annotations
 
-import copy
 import logging
-from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
+from torch import Tensor, nn
 
-from emitter.models.layers import BinaryConv2d, set_binary
+from emitter.models.layers import BinaryConv2d
 from emitter.models.reactnet import Architecture, ReActNet
-from emitter.training.descent import Descent, accuracy, descend
+from emitter.models.teacher import teacher as real_network
+from emitter.training.descent import Descent
+from emitter.training.recipe import Recipe
+from emitter.training.step import Labelled
 
 log = logging.getLogger(__name__)
 
-Split = tuple[NDArray[np.uint8], NDArray[np.int64]]
+_GROUP = 4
+# On the latent binary weights alone, where it keeps their signs free to flip.
+_DECAY = 0.02
+_TEACHER_DECAY = 0.1
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """How long and how hard to train.
+class _GroupedHead(nn.Module):
+    """Each class reads a few features of its own, so a small tree can follow its score."""
 
-    With `teacher_epochs`, a real-valued twin is trained first; the binary network starts from
-    its weights and learns from its scores. With `tuning_epochs`, the weights' signs are then
-    frozen, and the real parameters settle around them on unshifted images.
-    """
+    def __init__(self, classes: int, group: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.full((classes, group), group**-0.5))
+        self.bias = nn.Parameter(torch.zeros(classes))
 
-    epochs: int
-    teacher_epochs: int = 0
-    tuning_epochs: int = 0
-    rate: float = 4e-3
-    batch: int = 128
-    flip: bool = True
-    shift: int = 0
-    seed: int = 0
+    def forward(self, x: Tensor) -> Tensor:
+        groups = x[:, : self.weight.numel()].unflatten(1, self.weight.shape)
+        return (groups * self.weight).sum(2) + self.bias
+
+    @torch.no_grad()
+    def write_to(self, linear: nn.Linear) -> None:
+        linear.weight.zero_()[:, : self.weight.numel()] = torch.block_diag(*self.weight)
+        linear.bias.copy_(self.bias)
 
 
-def split(x: NDArray[np.uint8], y: NDArray[np.int64], seed: int) -> tuple[Split, Split]:
-    """Hold out a twentieth of the samples for validation."""
-    order = np.random.default_rng(seed).permutation(len(x))
-    held, kept = np.split(order, [max(1, len(x) // 20)])
-    return (x[kept], y[kept]), (x[held], y[held])
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{10 * max(1, round(seconds / 10))} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
 
 
 def train_backbone(
     arch: Architecture,
-    training: Split,
-    validation: Split,
+    training: Labelled,
+    validation: Labelled,
     classes: int,
     recipe: Recipe,
     checkpoints: Path,
-    device: torch.device,
 ) -> ReActNet:
-    """Train a `ReActNet`, resuming from whatever `checkpoints` holds."""
+    """Train a `ReActNet` where the images are, resuming from whatever `checkpoints` holds."""
     torch.manual_seed(recipe.seed)
-    network = ReActNet(arch, training[0].shape[-1], classes).to(device)
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    binary = Descent(
-        "binary",
-        recipe.epochs,
-        recipe.rate,
-        recipe.batch,
-        0.02,
-        recipe.flip,
-        recipe.shift,
-        recipe.seed,
-    )
+    channels, device = training.images.shape[3], training.images.device
+    network = ReActNet(arch, channels, classes)
+    linear, group = network.head, min(_GROUP, network.head.in_features // classes)
+    head = _GroupedHead(classes, group) if group else linear
+    network.add_module("head", head)
+    teacher = real_network(channels, classes, recipe.teacher_width, recipe.teacher_stride)
+    for module in (network, teacher):
+        module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def fit(run: Descent, teacher: ReActNet | None = None) -> None:
-        def report(epoch: int) -> None:
-            score = accuracy(network, *validation)
-            log.info(
-                "%s epoch %d of %d: validation %.2f%%", run.name, epoch, run.epochs, 100 * score
-            )
-
-        descend(network, *training, run, checkpoints / f"{run.name}.pt", teacher, report)
-
-    teacher = None
-    if recipe.teacher_epochs:
-        set_binary(network, False)
-        fit(replace(binary, name="teacher", epochs=recipe.teacher_epochs, weight_decay=0.2))
-        teacher = copy.deepcopy(network)
-        set_binary(network, True)
-    fit(binary, teacher)
-    if recipe.tuning_epochs:
-        for layer in network.modules():
-            if isinstance(layer, BinaryConv2d):
-                layer.requires_grad_(False)
-        gentle = replace(
-            binary, rate=recipe.rate / 8, weight_decay=0, shift=0, seed=recipe.seed + 1
+    descent = partial(Descent, data=training, batch=recipe.batch, seed=recipe.seed)
+    runs = [
+        descent(
+            teacher,
+            None,
+            cycles=recipe.teacher_cycles,
+            decayed=[weight for weight in teacher.parameters() if weight.dim() > 1],
+            decay=_TEACHER_DECAY,
+            checkpoint=checkpoints / "teacher.pt",
+        ),
+        descent(
+            network,
+            teacher if recipe.teacher_epochs else None,
+            cycles=recipe.cycles,
+            decayed=[m.weight for m in network.modules() if isinstance(m, BinaryConv2d)],
+            decay=_DECAY,
+            checkpoint=checkpoints / "binary.pt",
+        ),
+    ]
+    if any(run.compiles for run in runs):
+        log.info("compiling the training step, which takes a minute or two")
+    if seconds := sum(run.seconds() for run in runs):
+        log.info(
+            "%d epochs of a teacher and %d of the binary network, on %s: about %s to go",
+            recipe.teacher_epochs,
+            recipe.epochs + recipe.tuning_epochs,
+            device,
+            _duration(seconds),
         )
-        fit(replace(gentle, name="tuning", epochs=recipe.tuning_epochs), teacher)
-    return network.cpu()
+    for run in runs:
+        run.run(validation)
+    network.cpu()
+    if isinstance(head, _GroupedHead):
+        head.write_to(linear)
+        network.head = linear
+    return network.eval()

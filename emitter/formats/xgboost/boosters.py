@@ -85,10 +85,10 @@ class Saved:
         with self._reading():
             return read_trees(self._document, source, count or self._tree_count)
 
-    def as_head(self, backbone: Features, name: str) -> Model:
-        """The model of these trees reading `backbone`."""
+    def as_head(self, backbone: Features, name: str, reads: int | None = None) -> Model:
+        """The model of these trees reading `backbone`: all of it, or its first `reads` features."""
         with self._reading():
-            wanted, size = self._document.features, backbone.node.tensor.size
+            wanted, size = self._document.features, reads or backbone.node.tensor.size
             if size != wanted:
                 raise EmitterError(f"the trees take {wanted} features, not {size}")
             meaning = self._owner.meaning(self._document, self.named_classes)
