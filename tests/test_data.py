@@ -15,7 +15,7 @@ from PIL import Image
 import emitter
 from emitter import EmitterError, load_data
 from emitter.data import arrays, named
-from emitter.data.conforming import Inputs, arranged, training_labels
+from emitter.data.conforming import Inputs, arranged, as_images, training_labels
 
 ROWS = [[1.5, np.nan, -3], [0.25, 2, 1e3], [7, 8, 9.5]]
 
@@ -109,7 +109,7 @@ def test_class_folders(tmp_path):
     assert np.array_equal(data.x, x) and data.y.tolist() == ["cat", "cat", "dog é"]
     Image.new("L", (2, 2)).save(tmp_path / "cat/c.png")
     with pytest.raises(EmitterError, match=r"c\.png is 2×2"):
-        load_data(tmp_path)
+        as_images(load_data(tmp_path))
 
 
 def write_archive(path, name, content):

@@ -14,6 +14,7 @@ from torch.utils.data import BatchSampler, DataLoader, RandomSampler, TensorData
 import emitter
 from emitter import EmitterError, load_data
 from emitter.data import resnet
+from emitter.data.conforming import as_images
 from emitter.training.descent import Descent, descend
 
 
@@ -69,14 +70,14 @@ def test_transparency_counts_only_where_it_is_used(mode):
     image.putpixel((0, 0), 7 if keyed else (0,) * len(mode))
     image.save("clear.png", **{"transparency": 7} if keyed else {})
     with pytest.raises(EmitterError, match="transparent"):
-        load_data("clear.png")
+        as_images(load_data("clear.png"))
 
 
 @pytest.mark.parametrize("name", ["a.gif", "a.tif"])
 def test_several_frames_are_refused(name):
     Image.new("L", (2, 2)).save(name, save_all=True, append_images=[Image.new("L", (2, 2), 9)])
     with pytest.raises(EmitterError, match="several frames"):
-        load_data(name)
+        as_images(load_data(name))
 
 
 @pytest.mark.parametrize("spelling", ["val", "valid", "Validation"])

@@ -2,26 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from emitter.data.dataset import Dataset, class_indices, class_positions, plain_labels
+from emitter.data.dataset import Dataset, class_indices, class_positions, naming, plain_labels
+from emitter.data.photos import Photos
 from emitter.ir.contract import DataError, Encoding
 from emitter.support.errors import EmitterError
 from emitter.support.fixed import Array
-
-
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Turns the contract's refusals into ours, with the name of the data."""
-    try:
-        yield
-    except DataError as error:
-        raise EmitterError(f"{name} {error}") from error
 
 
 def _settled(data: Dataset, names: tuple[str, ...] = (), model: Encoding | None = None) -> Dataset:
@@ -45,12 +35,30 @@ def _settled(data: Dataset, names: tuple[str, ...] = (), model: Encoding | None 
         frame = data.table.settled(known, categorical)
     except ValueError as error:
         raise EmitterError(f"cannot read {data.name}: {' '.join(str(error).split())}") from error
-    return replace(data, x=frame, table=None)
+    return replace(data, samples=frame, table=None)
+
+
+def _refuse_larger(encoding: Encoding, photos: Photos) -> None:
+    """Before a folder of large photos is decoded for a model that cannot take them."""
+    height, width, _ = photos[:1].shapes[0]
+    if height * width > encoding.size:
+        raise DataError(
+            f"has images of height {height} and width {width}, such as {photos.name(0)}, but the "
+            f"model takes {'×'.join(map(str, encoding.sample_shape))} and does not resize"
+        )
 
 
 def arranged(encoding: Encoding, data: Dataset) -> Array:
     """The samples in the shape of a model's input, N×H×W×C."""
+    if isinstance(photos := data.samples, Photos):
+        with naming(data.name):
+            if encoding.resizes:
+                return photos.frames(encoding.shape)
+            if not (encoding.extractor or photos.are_arrays):
+                _refuse_larger(encoding, photos)
     x = _settled(data, encoding.feature_names, encoding).x
+    if encoding.resizes and x.ndim == 3 and data.y is not None:
+        x = x[..., None]  # labels show that the first axis counts samples
     if encoding.extractor and x.ndim > 2:
         from emitter.data.resnet import resnet_features
 

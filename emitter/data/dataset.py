@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from emitter.data.photos import Photos
+from emitter.ir.contract import DataError
 from emitter.support.errors import EmitterError
 from emitter.support.fixed import Array
 
@@ -15,11 +19,23 @@ if TYPE_CHECKING:
     from emitter.data.tables import Table
 
 
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Turns the contract's refusals into ours, with the name of the data."""
+    try:
+        yield
+    except DataError as error:
+        raise EmitterError(f"{name} {error}") from error
+
+
 @dataclass(frozen=True)
 class Dataset:
-    """`x` is an array, or a DataFrame that may still hold the labels in its column `label`."""
+    """`x` is an array, or a DataFrame that may still hold the labels in its column `label`.
 
-    x: Any
+    `samples` is `x` too, except that images stay `Photos` there, which are decoded when needed.
+    """
+
+    samples: Any
     y: Array | None = None
     name: str = "the data"
     label: str | int | None = None
@@ -27,29 +43,44 @@ class Dataset:
     sources: tuple[Path, ...] = field(default=(), repr=False)  # the files or folder it came from
     # The text that `x` was read from. A model's names may call for another reading of it.
     table: Table | None = field(default=None, repr=False)
+    validation: Dataset | None = field(default=None, repr=False)  # set by `load_training`
 
     def __post_init__(self) -> None:
-        if self.x.ndim == 0 or 0 in self.x.shape:
-            raise EmitterError(f"{self.name} holds no samples")
-        if not self.is_table and self.x.dtype.kind not in "buif":
-            raise EmitterError(f"{self.name} holds {self.x.dtype} values, not numbers")
+        if not isinstance(self.samples, Photos):
+            self._check(self.samples)
         if self.y is not None:
-            object.__setattr__(self, "y", _labels(self.y, len(self.x), self.name))
-        if self.table and self.table.frame is not self.x:
+            object.__setattr__(self, "y", _labels(self.y, len(self.samples), self.name))
+        if self.table and self.table.frame is not self.samples:
             object.__setattr__(self, "table", None)
+
+    def _check(self, x: Any) -> Any:
+        if x.ndim == 0 or 0 in x.shape:
+            raise EmitterError(f"{self.name} holds no samples")
+        if not self.is_table and x.dtype.kind not in "buif":
+            raise EmitterError(f"{self.name} holds {x.dtype} values, not numbers")
+        return x
+
+    @property
+    def x(self) -> Any:
+        if not isinstance(self.samples, Photos):
+            return self.samples
+        with naming(self.name):
+            return self._check(self.samples.stacked)
 
     @property
     def is_table(self) -> bool:
-        return hasattr(self.x, "columns")
+        return hasattr(self.samples, "columns")
 
     def head(self, count: int) -> Dataset:
+        x = self.samples
         # These may be one sample, without its batch axis.
-        if self.y is None and (self.x.ndim in (1, 3) or (self.is_table and _was_series(self.x))):
+        may_be_one = getattr(x, "ndim", 0) in (1, 3) or (self.is_table and _was_series(x))
+        if self.y is None and may_be_one:
             return self
         table = self.table and self.table.head(count)
         return replace(
             self,
-            x=table.frame if table else self.x[:count],
+            samples=table.frame if table else x[:count],
             y=None if self.y is None else self.y[:count],
             images=self.images[:count],
             table=table,

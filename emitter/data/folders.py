@@ -8,8 +8,9 @@ from pathlib import Path
 from emitter.data.arrays import read_idx_pair, read_npy
 from emitter.data.cifar import read_cifar
 from emitter.data.dataset import Dataset
-from emitter.data.images import read_folder, visible
+from emitter.data.images import read_folder
 from emitter.data.splits import ask_for_split, find_split, split_of
+from emitter.ir.contract.photos import visible
 
 
 def _idx_splits(folder: Path) -> dict[str, Path]:

@@ -16,7 +16,9 @@ from typing import Any
 from emitter.data import arrays, cifar, folders, images, named
 from emitter.data.dataset import Dataset
 from emitter.data.objects import as_array, from_object
-from emitter.data.splits import ask_for_split, split_of
+from emitter.data.photos import Photos
+from emitter.data.splits import Divided, ask_for_split, split_of
+from emitter.ir.contract import photos, pictures
 from emitter.support import filetypes
 from emitter.support.errors import EmitterError
 
@@ -32,8 +34,9 @@ def load_data(source: Any, label: str | int | None = None) -> Dataset:
     """A `Dataset` from a name, a path, an object in memory, or a pair of samples and labels.
 
     Names are `fashion-mnist:train` and the like. An object is an array, a tensor, a DataFrame, a
-    Series, a torch DataLoader or Dataset, or an XGBoost DMatrix. `label` is a table's column of
-    labels, by name or position. docs/data.md lists the kinds of file.
+    Series, a torch DataLoader or Dataset, an XGBoost DMatrix, a PIL image, or a list of images or
+    their paths. `label` is a table's column of labels, by name or position. docs/data.md lists the
+    kinds of file.
     """
     if isinstance(source, Dataset):
         return source if label is None else replace(source, label=label)
@@ -43,10 +46,41 @@ def load_data(source: Any, label: str | int | None = None) -> Dataset:
         except _DAMAGE as error:
             cause = " ".join(str(getattr(error, "strerror", None) or error).split())
             raise EmitterError(f"cannot read {source}: {cause}") from error
-    if isinstance(source, tuple) and len(source) == 2:
+    if isinstance(source, tuple) and len(source) == 2 and not _is_picture(source[1]):
         x, y = source
         return load_data(x, label) if y is None else replace(load_data(x, label), y=as_array(y))
+    if (found := photos.listed(source)) and all(map(_is_image, found)):
+        paths = tuple(map(Path, filter(photos.is_path, found)))
+        named_files = paths if len(paths) == len(found) else ()
+        return Dataset(Photos(found), label=label, images=named_files, sources=paths)
     return Dataset(*from_object(source), label=label)
+
+
+def load_training(source: Any, label: str | int | None = None) -> Dataset:
+    """As `load_data`, but a source that is divided into splits gives its training split.
+
+    Its validation split, if it has one, is that `Dataset`'s `validation`. No other is opened.
+    """
+    try:
+        return load_data(source, label)
+    except EmitterError as error:
+        if not (photos.is_path(source) and isinstance(error.__cause__, Divided)):
+            raise
+        splits = set(map(split_of, error.__cause__.names))
+    training = load_data(f"{source}:train", label)
+    held_out = load_data(f"{source}:val", label) if "val" in splits else None
+    return replace(training, validation=held_out)
+
+
+def _is_picture(value: Any) -> bool:
+    return pictures.is_pil(value) or (photos.is_path(value) and _is_image(value))
+
+
+def _is_image(item: Any) -> bool:
+    """Of a list's items: text is an image only if it names one."""
+    return not hasattr(item, "columns") and (
+        not photos.is_path(item) or images.is_image(Path(item))
+    )
 
 
 def _read(source: str, label: str | int | None) -> Dataset:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from emitter.data.dataset import Dataset
-from emitter.data.images import files_under
+from emitter.ir.contract.photos import files_under
 from emitter.support import filetypes
 
 # Beside images, what the reader of a folder takes: arrays, MNIST's files and CIFAR's.

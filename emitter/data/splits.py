@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from emitter.support.errors import EmitterError
 
@@ -27,6 +27,14 @@ def find_split(asked: str, names: Iterable[str]) -> str | None:
     return found[0] if found else None
 
 
-def ask_for_split(source: object, names: Iterable[str]) -> EmitterError:
+class Divided(EmitterError):
+    """A source was named whole, but it holds these splits."""
+
+    names: tuple[str, ...] = ()
+
+
+def ask_for_split(source: object, names: Sequence[str]) -> Divided:
     choices = " or ".join(f"{source}:{name}" for name in names)
-    return EmitterError(f"it is divided into splits: write {choices}")
+    error = Divided(f"it is divided into splits: write {choices}")
+    error.names = tuple(names)
+    return error

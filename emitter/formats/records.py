@@ -35,7 +35,8 @@ RECORDS = {
     "Features": Record(Features, "node step real encoding"),
     "Encoding": Record(
         Encoding,
-        "shape dtype layout centre gain clips feature_names categories takes_codes extractor",
+        "shape dtype layout centre gain clips feature_names categories takes_codes extractor "
+        "resizes",
     ),
     "Decoding": Record(Decoding, "step task link classes cut complement"),
     "Window": Record(Window, "rows columns"),
