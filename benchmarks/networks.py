@@ -46,7 +46,9 @@ def deployed(network: ReActNet) -> nn.Module:
     network.stem = fuse_conv_bn_eval(network.stem.conv, network.stem.norm)
     for half in [m for m in network.modules() if isinstance(m, HalfBlock)]:
         weight = half.conv.weight.data
-        conv = nn.Conv2d(*weight.shape[1::-1], weight.shape[2:], half.conv.stride, half.conv.padding, bias=False)
+        conv = nn.Conv2d(
+            *weight.shape[1::-1], weight.shape[2:], half.conv.stride, half.conv.padding, bias=False
+        )
         conv.weight.data = weight.sign() * weight.abs().mean((1, 2, 3), True)
         half.conv, half.norm = fuse_conv_bn_eval(conv.eval(), half.norm), nn.Identity()
         half.conv.bias.data += half.rprelu.before.bias

@@ -15,7 +15,7 @@ import emitter
 from emitter import EmitterError, load_data
 from emitter.data import resnet
 from emitter.data.conforming import as_images
-from emitter.training.descent import Descent, descend
+from emitter.training import checkpoints
 
 
 @pytest.fixture(autouse=True)
@@ -172,13 +172,12 @@ def test_bad_settings_get_one_line(options):
 
 def test_a_damaged_checkpoint_is_named(tmp_path):
     network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(4, 2))
-    arguments = np.zeros((2, 2, 2, 1), "u1"), np.arange(2), Descent("a", 1, 0.1), tmp_path / "a.pt"
-    descend(network, *arguments)
+    checkpoints.save(tmp_path / "a.pt", network, checkpoints.Saved(1, []))
     whole = (tmp_path / "a.pt").read_bytes()
     for content in (whole[:1000], b"", whole.replace(b"epochs", b"epoxhs")):
         (tmp_path / "a.pt").write_bytes(content)
         with pytest.raises(EmitterError, match=r"a\.pt is damaged"):
-            descend(network, *arguments)
+            checkpoints.resume(tmp_path / "a.pt", network)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

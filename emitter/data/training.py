@@ -101,7 +101,8 @@ def _encoding(data: Dataset, asked: tuple[int, int] | None) -> Encoding:
 
 def _images(data: Dataset, encoding: Encoding) -> Array:
     with naming(data.name):
-        return encoding.quantise(arranged(encoding, data)).reshape(-1, *encoding.shape)
+        rows = encoding.quantise(arranged(encoding, data))
+    return np.ascontiguousarray(rows).reshape(-1, *encoding.shape)
 
 
 def _known_labels(held_out: Dataset, classes: tuple[Any, ...]) -> Array:
