@@ -141,6 +141,8 @@ def test_sixteen_bits_keyed_colours_and_animations():
         (np.zeros((2, 9, 9, 9), np.uint8), "photos are N×H×W"),
         ([np.zeros((9, 9, 9), np.uint8)], "a photo is H×W"),
         (["absent.jpg"], r"absent\.jpg is not a readable image: No such file"),
+        ([Image.new("L", (2, 2)), Path(__file__)], r"photos\.py is not a readable image"),
+        (["cat", "a" * 300], "not numbers"),
     ],
 )
 def test_what_is_no_photo_is_refused(x, message):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import os
 import pickle
 import struct
 import tarfile
@@ -49,7 +50,9 @@ def load_data(source: Any, label: str | int | None = None) -> Dataset:
     if isinstance(source, tuple) and len(source) == 2 and not _is_picture(source[1]):
         x, y = source
         return load_data(x, label) if y is None else replace(load_data(x, label), y=as_array(y))
-    if (found := photos.listed(source)) and all(map(_is_image, found)):
+    if (found := photos.listed(source)) and (
+        any(map(_is_picture, found)) or not any(map(photos.is_path, found))
+    ):
         paths = tuple(map(Path, filter(photos.is_path, found)))
         named_files = paths if len(paths) == len(found) else ()
         return Dataset(Photos(found), label=label, images=named_files, sources=paths)
@@ -73,13 +76,11 @@ def load_training(source: Any, label: str | int | None = None) -> Dataset:
 
 
 def _is_picture(value: Any) -> bool:
-    return pictures.is_pil(value) or (photos.is_path(value) and _is_image(value))
-
-
-def _is_image(item: Any) -> bool:
-    """Of a list's items: text is an image only if it names one."""
-    return not hasattr(item, "columns") and (
-        not photos.is_path(item) or images.is_image(Path(item))
+    """Text is one only if it names an image."""
+    if not photos.is_path(value):
+        return pictures.is_pil(value)
+    return filetypes.by_name(Path(value)) is filetypes.IMAGE or (
+        os.path.isfile(value) and images.is_image(Path(value))
     )
 
 
