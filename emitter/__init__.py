@@ -22,7 +22,7 @@ _HOMES = {
     "load": "formats.loading",
     "load_data": "data.loading",
     "predict": "api.prediction",
-    "report": "project.report",
+    "report": "api.reporting",
     "save": "formats.loading",
     "synth": "project.vendor",
     "train": "training.reactxgb",

@@ -76,7 +76,7 @@ def test_emit_verify_predict_report(files, cli):
     )
     assert {"parameter_bytes", "cycles_per_frame", "latency_cycles", "fps", "fits"} <= set(figures)
     assert list(figures["resources"]) == ["lut", "ff", "bram36", "uram", "dsp"]
-    assert "every figure is an estimate" in cli("report", "p")[1]
+    assert "area and speed are estimates" in cli("report", "p")[1]
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,7 @@ def parser() -> _Parser:
     c.data()
     c.add("--arch", "default: compact", choices=["reactnet-a", "compact"])
     c.add("--out", "the model file; checkpoints go beside it", required=True, metavar="MODEL")
+    c.add("--size", "to resize photos to (default: about 48x48, for large ones)", metavar="HxW")
     c.add("--stem", "channels of the first convolution", type=int, metavar="N")
     c.add("--blocks", "channels of each block; 64/2 has stride 2", nargs="+", metavar="C[/2]")
     c.add(
@@ -160,14 +161,16 @@ def parser() -> _Parser:
     c.add("--out", "an array, or a table with a header", required=True, metavar="F.npy|F.csv|F.tsv")
     c.add(
         "--engine",
-        "default: csim for a DIR, else reference",
+        "default: csim for a DIR, else the quicker of the two exact ones",
         choices=["float", "reference", "csim"],
     )
     c.add("--output", "default: label", choices=["label", "probability", "margin", "leaf"])
     c.share("--head", "--inputs", "--precision")
 
-    c = command("report", "costs, estimates, and the vendor's figures where present")
+    c = command("report", "accuracy, costs, and the vendor's figures where present")
     c.add("folder", "an emitted project", metavar="DIR")
+    c.data(False, "to measure accuracy and errors on (default: the project's own vectors)")
+    c.add("--curve", "add the area of other rates, as the page does", action="store_true")
     c.add("--html", "also write one self-contained page", metavar="FILE")
     c.share("--json")
 

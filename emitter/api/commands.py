@@ -151,7 +151,9 @@ _COMMANDS: dict[str, Callable[..., Outcome]] = {
 
 def run(command: str, json: bool = False, label: str | None = None, **options: Any) -> int:
     for key in {"data", "test"} & set(options):
-        options[key] = emitter.load_data(options[key], label)
+        from emitter.data.loading import load_data, load_training
+
+        options[key] = (load_training if command == "train" else load_data)(options[key], label)
     with ranks.joined():
         outcome = _COMMANDS[command](**options)
     if ranks.is_first():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from emitter.formats.loading import load
 from emitter.ir import real, reference
 from emitter.ir.model import Model
 from emitter.ir.trees import Trees
+from emitter.simulation import fastest
 from emitter.simulation.inference import Simulation
 from emitter.support.errors import EmitterError
 from emitter.support.fixed import Array
@@ -26,7 +26,8 @@ def predict(
 ) -> Array:
     """Run a model, or the C++ of an emitted folder, on `data`.
 
-    `engine` is `float`, `reference` (integer NumPy; a model's default) or `csim` (a folder's).
+    `engine` is `float`, `reference` (integer NumPy) or `csim`. The last two agree, and the default
+    is `csim` for a folder, and for a model whichever is quicker.
     `output` is `label` (the class, or a regressor's prediction), `probability` (what the original's
     `predict_proba`, softmax or sigmoid gives), `margin` (what goes into that) or `leaf` (XGBoost's
     node ids). Other `options` go to `load`.
@@ -48,7 +49,6 @@ def predict_with_model(
     if simulation and options:
         raise EmitterError(f"{model} is already emitted, so it has no choice of {min(options)}")
     loaded = simulation.model if simulation else load(model, data=dataset, **options)
-    engine = engine or ("csim" if simulation else "reference")
     if output == "leaf" and not loaded.find(kernels.LeafSum):
         raise EmitterError(f"{loaded.name} has no trees, so it has no leaves")
     if output == "probability" and not loaded.decoding.has_probabilities:
@@ -56,23 +56,27 @@ def predict_with_model(
     rows = encoded(loaded.encoding, dataset)
     if engine == "float":
         return loaded, _float(loaded, arranged(loaded.encoding, dataset), output)
-    if engine == "reference" or simulation:
-        return loaded, _integer(loaded, rows, output, simulation if engine == "csim" else None)
-
-    from emitter.project.inference import emit
-
-    with tempfile.TemporaryDirectory() as scratch:
-        emit(loaded, scratch)
-        return loaded, _integer(loaded, rows, output, Simulation(scratch))
-
-
-def _integer(model: Model, rows: Array, output: str, simulation: Simulation | None) -> Array:
+    if engine == "reference":
+        simulation = None
+    elif engine == "csim":
+        simulation = simulation or fastest.simulation(loaded)
     if output == "leaf":
-        (total,) = (simulation.model if simulation else model).find(kernels.LeafSum)
-        forest = total.inputs[0]
-        leaves = simulation.trace(rows, [forest])[0] if simulation else reference.run(forest, rows)
-        return total.original_leaves(leaves)
-    outputs = simulation.run_encoded(rows) if simulation else reference.run(model.output, rows)
+        return loaded, _leaves(loaded, rows, simulation)
+    if simulation:
+        outputs = simulation.run_encoded(rows)
+    else:
+        outputs = reference.run(loaded.output, rows) if engine else fastest.run(loaded, rows)
+    return loaded, _decoded(loaded, outputs, output)
+
+
+def _leaves(model: Model, rows: Array, simulation: Simulation | None) -> Array:
+    (total,) = (simulation.model if simulation else model).find(kernels.LeafSum)
+    forest = total.inputs[0]
+    leaves = simulation.trace(rows, [forest])[0] if simulation else reference.run(forest, rows)
+    return total.original_leaves(leaves)
+
+
+def _decoded(model: Model, outputs: Array, output: str) -> Array:
     if output == "label":
         return model.decoding.decode(outputs)
     margins = model.decoding.margins(outputs)

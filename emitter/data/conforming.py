@@ -10,6 +10,7 @@ import numpy as np
 from emitter.data.dataset import Dataset, class_indices, class_positions, naming, plain_labels
 from emitter.data.photos import Photos
 from emitter.ir.contract import DataError, Encoding
+from emitter.ir.model import Model
 from emitter.support.errors import EmitterError
 from emitter.support.fixed import Array
 
@@ -67,10 +68,10 @@ def arranged(encoding: Encoding, data: Dataset) -> Array:
         return encoding.arrange(x, data.label)
 
 
-def encoded(encoding: Encoding, data: Dataset) -> Array:
-    """One row of port values a sample."""
+def encoded(encoding: Encoding, data: Dataset, samples: Array | None = None) -> Array:
+    """One row of port values a sample. `samples` are the data's, if already `arranged`."""
     with naming(data.name):
-        return encoding.quantise(arranged(encoding, data))
+        return encoding.quantise(arranged(encoding, data) if samples is None else samples)
 
 
 def _label_position(data: Dataset, feature_names: tuple[str, ...] = ()) -> int | None:
@@ -100,12 +101,24 @@ def labels_for(encoding: Encoding, data: Dataset) -> Array | None:
     return true_labels(_settled(data, encoding.feature_names, encoding), encoding.feature_names)
 
 
+def _positions(classes: tuple[Any, ...], y: Array | None) -> Array:
+    """Each label's among `classes`, or -1. Empty if the labels are not such classes."""
+    truth = (
+        class_positions(classes, y)
+        if classes and y is not None and y.ndim == 1
+        else np.empty(0, int)
+    )
+    return truth if (truth >= 0).any() else truth[:0]
+
+
+def label_indices(model: Model, data: Dataset) -> Array:
+    return _positions(model.classes, labels_for(model.encoding, data) if model.classes else None)
+
+
 def accuracy(classes: tuple[Any, ...], indices: Array, y: Array | None) -> float | None:
     """The share of `indices` that name the true class; None if the labels are not such classes."""
-    if y is None or y.ndim != 1:
-        return None
-    truth = class_positions(classes, y)
-    return float(np.mean(indices == truth)) if (truth >= 0).any() else None
+    truth = _positions(classes, y)
+    return float(np.mean(indices == truth)) if truth.size else None
 
 
 def as_images(data: Dataset) -> Array:

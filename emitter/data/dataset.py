@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from emitter.data.tables import Table
 
 
+# Enough of a table to tell its header from its data.
+_HEADING_ROWS = 64
+
+
 @contextmanager
 def naming(name: str) -> Iterator[None]:
     """Turns the contract's refusals into ours, with the name of the data."""
@@ -84,6 +88,16 @@ class Dataset:
             y=None if self.y is None else self.y[:count],
             images=self.images[:count],
             table=table,
+        )
+
+    def few(self, count: int) -> Dataset:
+        """About `count`. Labelled arrays and images, which are often
+        sorted by class, give samples from all over."""
+        if self.y is None or self.is_table:
+            return self.head(max(count, _HEADING_ROWS))
+        spaced = slice(None, None, -(-len(self.y) // count))
+        return replace(
+            self, samples=self.samples[spaced], y=self.y[spaced], images=self.images[spaced]
         )
 
 

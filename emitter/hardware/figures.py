@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 # By the name of each field of `Resources`.
 Amounts = dict[str, float]
@@ -24,6 +24,22 @@ class LayerFigures(TypedDict):
     resources: Amounts
     processes: dict[str, int]  # the cycles of each that it leads
     fifos: dict[str, int]  # the depth of each
+    error: NotRequired[float | None]  # against floating point, where it has a twin there
+
+
+class Accuracy(TypedDict):
+    """`confusion` has a row for each true class, and a column for each answer."""
+
+    samples: int
+    on_vectors: bool  # the project's own, and not data that was given
+    share: float
+    classes: list[Any]  # those that occur
+    confusion: list[list[int]]
+
+
+class CurvePoint(TypedDict):
+    fps: float
+    resources: Amounts
 
 
 class VivadoFigures(TypedDict):
@@ -47,7 +63,7 @@ class VendorFigures(TypedDict):
 
 
 class Report(TypedDict):
-    """All figures are estimates, except those under `vendor`."""
+    """Areas and rates are estimates, except those under `vendor`."""
 
     name: str
     board: str
@@ -68,4 +84,7 @@ class Report(TypedDict):
     bottleneck: str
     layers: list[LayerFigures]
     samples: NotRequired[int]  # in a solver's iteration
+    accuracy: NotRequired[Accuracy]
+    error_samples: NotRequired[int]  # on which the layers' errors were measured
+    curve: NotRequired[list[CurvePoint]]
     vendor: NotRequired[VendorFigures | None]

@@ -69,6 +69,13 @@ def describe_input(model: Model) -> Iterator[str]:
         )
     else:
         yield f"A frame is {channels} {encoding.dtype} features, in order."
+    if encoding.resizes:
+        grey = "RGB becomes (299 R + 587 G + 114 B + 500) / 1000, rounded down."
+        yield (
+            "A photo of any size is turned as its EXIF data says, laid on white, and stretched "
+            "whole to that size: each pixel is the mean of the area that it covers, with halves "
+            f"rounded up. {grey if channels == 1 else 'Grey is repeated in each channel.'}"
+        )
     if encoding.extractor:
         yield f"They are what {encoding.extractor} makes of an image."
 

@@ -33,6 +33,11 @@ def read_manifest(folder: str | Path) -> Manifest:
     raise EmitterError(f"{path} is damaged, or was not written by hls-emitter")
 
 
+def is_as_written(folder: Path, manifest: Manifest, name: str) -> bool:
+    path = folder / name
+    return path.is_file() and _digest(path.read_bytes()) == manifest["files"].get(name)
+
+
 def _untouched(folder: Path) -> set[str]:
     """The files of an earlier emission that are still as they were written."""
     try:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, cast
 
 from emitter import kernels
-from emitter.data.conforming import encoded
 from emitter.data.loading import load_data
 from emitter.data.sources import input_files
 from emitter.formats import modelfile
@@ -39,7 +38,7 @@ from emitter.project.description import (
 from emitter.project.registers import Register, register_map
 from emitter.project.render import Files, kernel_headers, numbers, render, with_scaffolding
 from emitter.project.schema import FramingFields, Interface, Manifest
-from emitter.project.stimuli import stimuli
+from emitter.project.stimuli import real_samples, stimuli
 from emitter.support.fixed import Array
 
 # Values in the largest tensor of one simulated call: frames share the cost of the call, while the
@@ -82,11 +81,11 @@ def emit(
     loaded = without_unread(loaded)
     if name:
         loaded = replace(loaded, name=name)
-    vectors = stimuli(
-        loaded, None if dataset is None else encoded(loaded.encoding, dataset.head(64))
-    )
+    samples, labels = real_samples(loaded, dataset)
     design = fit(loaded, chosen, clock, fps, overrides, ports)
-    files, manifest = render_project(loaded, design, vectors)
+    files, manifest = render_project(loaded, design, stimuli(loaded, samples))
+    if samples is not None:
+        manifest["examples"] = {"count": len(samples), "labels": labels.tolist()}
     # A project may be emitted anew from its own model file, which then stays the same model.
     own = Path(out, folder.MODEL_FILE).resolve()
     renews = isinstance(model, str | Path) and Path(model).resolve() == own and is_whole
@@ -186,6 +185,7 @@ def render_project(model: Model, design: Design, vectors: Array) -> tuple[Files,
         "kind": "inference",
         "top": top,
         "interface": interface,
+        "ports": pipeline.ports,
         "traces": [{"name": u.name, "lanes": u.beat.lanes, "run": u.beat.run} for u in traced],
         "report": summarise(model, design),
     }

@@ -1,40 +1,27 @@
-"""A project's costs and estimates: as data, as a terminal table and as one HTML page."""
+"""A report in words and rows, for a terminal or a page."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from emitter.hardware.figures import Report
-from emitter.project.folder import read_manifest
-from emitter.project.vendor import vendor_figures
-from emitter.support.files import replacing
-from emitter.support.filetypes import HTML
-from emitter.support.outputs import check_output
 
 _LAYER_HEADS = ("layer", "kind", "output", "bits", "PE", "SIMD", "memory", "bytes", "cycles")
-# The drawing: layers run along rows, left to right.
-_PER_ROW, _CELL_WIDTH, _CELL_HEIGHT = 10, 108, 92
-
-
-def report(folder: str | Path, html: str | Path | None = None) -> Report:
-    """The project's figures. All are estimates, except those under `vendor`, which Vitis reported.
-
-    With `html`, also writes them as a self-contained page.
-    """
-    manifest = read_manifest(folder)
-    figures = manifest["report"]
-    figures["vendor"] = vendor_figures(Path(folder), manifest["top"])
-    if html is not None:
-        check_output(html, HTML)
-        with replacing(html) as file:
-            file.write(_page(figures).encode())
-    return figures
+_MOST_CLASSES = 20  # in a terminal's confusion matrix
 
 
 def _count(value: float | None) -> str:
     return "" if value is None else f"{value:,.1f}".removesuffix(".0")
+
+
+def _share(value: float | None) -> str:
+    if value is None:
+        return ""
+    return "0" if value < 1e-6 else f"{100 * value:.3g}%"
+
+
+def _rate(rate: float) -> str:
+    return f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}"
 
 
 def _plain(name: str) -> str:
@@ -43,17 +30,16 @@ def _plain(name: str) -> str:
 
 
 def headline(figures: Report) -> str:
-    rate, unit = figures["fps"], figures["frame"]
     return (
         f"estimated on {_plain(figures['board'])} at {figures['clock_mhz']:g} MHz: "
-        f"{f'{rate:,.0f}' if rate >= 100 else f'{rate:.3g}'} {unit}s/s, "
+        f"{_rate(figures['fps'])} {figures['frame']}s/s, "
         f"{figures['cycles_per_frame']:,} cycles each, "
         f"latency {figures['latency_cycles']:,} cycles; "
         f"{'fits' if figures['fits'] else 'does not fit'}"
     )
 
 
-def _layer_rows(figures: Report) -> list[list[str]]:
+def layer_rows(figures: Report) -> list[list[str]]:
     return [
         [
             _plain(layer["name"]),
@@ -66,12 +52,13 @@ def _layer_rows(figures: Report) -> list[list[str]]:
             _count(layer["parameter_bytes"]),
             _count(layer["cycles"]),
             *map(_count, layer["resources"].values()),
+            *[_share(layer.get("error"))] * ("error_samples" in figures),
         ]
         for layer in figures["layers"]
     ]
 
 
-def _resource_rows(figures: Report) -> list[list[str]]:
+def resource_rows(figures: Report) -> list[list[str]]:
     vendor = figures["vendor"]
     tools = {"Vitis": vendor["resources"]} if vendor else {}
     if vendor and vendor["vivado"]:
@@ -91,14 +78,44 @@ def _resource_rows(figures: Report) -> list[list[str]]:
     return rows
 
 
-def _notes(figures: Report) -> list[str]:
+def curve_rows(figures: Report) -> list[list[str]]:
+    """Rates are rounded down, so that `--fps` takes them."""
+    return [["frames/s", *map(str.upper, figures["resources"])]] + [
+        [_rate(point["fps"] // 1 or point["fps"]), *map(_count, point["resources"].values())]
+        for point in figures.get("curve", [])
+    ]
+
+
+def _confusion_rows(figures: Report) -> list[list[str]]:
+    if not (own := figures.get("accuracy")) or len(own["classes"]) > _MOST_CLASSES:
+        return []
+    names = [_plain(str(name)) for name in own["classes"]]
+    rows = zip(names, own["confusion"], strict=True)
+    return [["true \\ answered", *names], *([name, *map(_count, row)] for name, row in rows)]
+
+
+def _measured(figures: Report) -> Iterator[str]:
+    if own := figures.get("accuracy"):
+        source = (
+            "test vectors alone; --data scores more" if own["on_vectors"] else "samples, by the C++"
+        )
+        yield f"accuracy: {own['share']:.2%} on {own['samples']:,} {source}"
+    if "error_samples" in figures:
+        yield (
+            f"error: against floating point, on {figures['error_samples']:,} samples; the share of "
+            "signs or labels that differ, or else relative RMS"
+        )
+
+
+def notes(figures: Report) -> list[str]:
     lines = [
+        *_measured(figures),
         f"{figures['bops']:,} BOPs, {figures['flops']:,} FLOPs, {figures['ops']:,.0f} OPs, "
         f"{figures['parameter_bytes']:,} bytes of parameters",
         f"bottleneck: {_plain(figures['bottleneck'])}",
     ]
     if not (vendor := figures["vendor"]):
-        return [*lines, "Vitis has not been run on this project: every figure is an estimate."]
+        return [*lines, "Vitis has not been run on this project: its area and speed are estimates."]
     shown = {
         "clock period (ns)": vendor["clock_period_ns"],
         "interval": vendor["interval_cycles"],
@@ -125,37 +142,17 @@ def _aligned(rows: Sequence[Sequence[str]], text_columns: int) -> list[str]:
     ]
 
 
-def _heads(figures: Report) -> list[str]:
-    return [*_LAYER_HEADS, *map(str.upper, figures["resources"])]
+def layer_heads(figures: Report) -> list[str]:
+    return [
+        *_LAYER_HEADS,
+        *map(str.upper, figures["resources"]),
+        *["error"] * ("error_samples" in figures),
+    ]
 
 
 def table(figures: Report) -> str:
-    layers = _aligned([_heads(figures), *_layer_rows(figures)], 2)
-    summary = f"{_plain(figures['name'])}, {headline(figures)}"
-    return "\n".join(
-        [*layers, "", *_aligned(_resource_rows(figures), 1), "", summary, *_notes(figures)]
-    )
-
-
-def _page(figures: Report) -> str:
-    from emitter.project.render import render
-
-    layers = figures["layers"]
-    slowest = max(layer["cycles"] for layer in layers)
-    boxes: list[dict[str, Any]] = [
-        dict(layer)
-        | {"x": index % _PER_ROW * _CELL_WIDTH + 14, "y": index // _PER_ROW * _CELL_HEIGHT + 26}
-        | {"load": layer["cycles"] / slowest}
-        for index, layer in enumerate(layers)
-    ]
-    return render(
-        "report.html",
-        figures=figures,
-        headline=headline(figures),
-        notes=_notes(figures),
-        heads=_heads(figures),
-        rows=_layer_rows(figures),
-        resources=_resource_rows(figures),
-        boxes=boxes,
-        size=(_PER_ROW * _CELL_WIDTH + 10, boxes[-1]["y"] + _CELL_HEIGHT - 30),
-    )
+    tables = [_aligned([layer_heads(figures), *layer_rows(figures)], 2)]
+    others = (_confusion_rows(figures), curve_rows(figures), resource_rows(figures))
+    tables += [_aligned(rows, 1) for rows in others if len(rows) > 1]
+    tables.append([f"{_plain(figures['name'])}, {headline(figures)}", *notes(figures)])
+    return "\n\n".join(map("\n".join, tables))

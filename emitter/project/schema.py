@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
 from emitter.hardware.figures import Report
+
+if TYPE_CHECKING:
+    from emitter.hardware.pipeline import Ports
 
 Kind = Literal["inference", "solver"]
 
@@ -51,6 +54,13 @@ class Trace(TypedDict):
     run: int
 
 
+class Examples(TypedDict):
+    """The first `count` test vectors are real samples. A label is a class's index, or -1."""
+
+    count: int
+    labels: list[int]  # empty if they have none
+
+
 class Manifest(TypedDict):
     kind: Kind
     top: str
@@ -58,6 +68,8 @@ class Manifest(TypedDict):
     # Of an inference project. Version 0.1 gave only the name of each trace.
     interface: NotRequired[Interface]
     traces: NotRequired[list[Trace | str]]
+    ports: NotRequired[Ports]
+    examples: NotRequired[Examples]
     # Of a solver: the fields of its `Schedule`.
     schedule: NotRequired[dict[str, Any]]
     # Added when it is written: the digest of each file.

@@ -5,7 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from emitter import kernels
+from emitter.data.conforming import encoded, label_indices
+from emitter.data.dataset import Dataset
+from emitter.data.loading import load_data
 from emitter.ir.model import Model
+from emitter.support.errors import EmitterError
 from emitter.support.fixed import Array
 from emitter.support.resources import SAMPLE_IMAGES
 
@@ -28,12 +32,30 @@ def _around_thresholds(
     return rows
 
 
+def _most(model: Model) -> int:
+    return int(np.clip(_MOST_VALUES // model.encoding.size, 1, _MOST_SAMPLES))
+
+
+def real_samples(model: Model, data: Dataset | None) -> tuple[Array | None, Array]:
+    """A few encoded ones for the vectors, and their labels' indices, if they have any."""
+    is_fashion = (
+        model.notes.get("data") == "fashion-mnist:train" and model.encoding.dtype == "uint8"
+    )
+    if data is None and not is_fashion:
+        return None, np.empty(0, int)
+    few, count = (data or load_data(SAMPLE_IMAGES)).few(_most(model)), _most(model)
+    try:
+        labels = label_indices(model, few)
+    except EmitterError:  # a gap among the labels is no reason to refuse the samples
+        labels = np.empty(0, int)
+    return encoded(model.encoding, few)[:count], labels[:count]
+
+
 def stimuli(model: Model, samples: Array | None) -> Array:
     """Encoded inputs: the first of the user's `samples`, then both extremes, then seeded noise."""
     size, dtype, rng = model.encoding.size, model.encoding.dtype, np.random.default_rng(0)
-    count = int(np.clip(_MOST_VALUES // size, 1, _MOST_SAMPLES))
-    if samples is None and model.notes.get("data") == "fashion-mnist:train" and dtype == "uint8":
-        samples = np.load(SAMPLE_IMAGES)["x"].reshape(-1, size)
+    count = _most(model)
+    samples = real_samples(model, None)[0] if samples is None else samples
     given = np.empty((0, size), dtype) if samples is None else samples[:count]
     drawn = 1 if len(given) else count
     forests = [

@@ -14,9 +14,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from emitter.data.conforming import as_images, training_labels
-from emitter.data.loading import load_data
-from emitter.ir.contract import Encoding
+from emitter.data.named import DOWNLOADS
+from emitter.data.training import Size, training_images
 from emitter.ir.model import Model
 from emitter.models.reactnet import Architecture
 from emitter.support import ranks
@@ -55,6 +54,7 @@ def train(
     data: Any,
     arch: str = "compact",
     *,
+    size: Size | None = None,
     stem: int | None = None,
     blocks: Sequence[int | str] | None = None,
     epochs: int | None = None,
@@ -68,7 +68,10 @@ def train(
     seed: int = 0,
     name: str = "reactxgb",
 ) -> Model:
-    """Train a ReActXGB model on labelled uint8 images, holding a twentieth out for validation.
+    """Train a ReActXGB model on labelled images, or on a folder with `train/` and `val/`.
+
+    Photos are resized to `size`, such as `"48x64"`. Large or mixed ones have a default. Without
+    `val/`, a twentieth of the images is held out for validation.
 
     `arch` is `compact` or `reactnet-a`; `stem` and `blocks` (such as `["64/2", 64]`) reshape it.
     By default the `epochs` suit the data and the device, and validation chooses the `rounds`.
@@ -79,12 +82,12 @@ def train(
         raise EmitterError("the seed must be 0 to 2**63 - 1")
     boosting, where = Boosting(rounds, depth, vector_leaves, seed), find_device(device)
     shape = choose_architecture(arch, stem, blocks)
-    dataset = load_data(data)
-    images, (classes, indices) = as_images(dataset), training_labels(dataset)
-    encoding = Encoding(images.shape[1:], "uint8")
+    given = training_images(data, size)
+    images, classes, encoding = given.images, given.classes, given.encoding
     if len(images) < _LEAST_SAMPLES:
         raise EmitterError(f"training needs at least {_LEAST_SAMPLES} images, not {len(images)}")
-    splits = split(images, indices, seed)
+    whole = images, given.labels
+    splits = (whole, given.validation) if given.validation else split(*whole, seed)
     sizes = splits[0][0].shape
     shape = for_images(shape, *sizes[1:3])
     recipe = choose_recipe(
@@ -96,7 +99,7 @@ def train(
         folder /= run_key(shape, recipe, splits[0])
         try:
             training, validation = (
-                Labelled(*(torch.from_numpy(array).to(where) for array in part)) for part in splits
+                Labelled(*(torch.tensor(array, device=where) for array in part)) for part in splits
             )
             network = train_backbone(shape, training, validation, len(classes), recipe, folder)
         except torch.OutOfMemoryError as error:
@@ -104,7 +107,7 @@ def train(
 
     log.info("quantising the backbone, and fitting the trees on its integer features")
     model = with_trees(network, encoding, training, validation, classes, recipe, boosting, name)
-    source = dataset.name if ":" in dataset.name and "/" not in dataset.name else ""
+    source = given.name if given.name.partition(":")[0] in DOWNLOADS else ""
     notes = {"data": source, "architecture": asdict(shape), "recipe": asdict(recipe)}
     assert model.baseline
     baseline = replace(model.baseline, notes={"data": source})

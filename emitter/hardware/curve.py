@@ -1,0 +1,28 @@
+"""What other rates would cost on the same board."""
+
+from __future__ import annotations
+
+from emitter.hardware.boards import Target
+from emitter.hardware.choices import Choices
+from emitter.hardware.figures import CurvePoint
+from emitter.hardware.overrides import allowed_foldings
+from emitter.hardware.pipeline import Ports
+from emitter.hardware.search import Search
+from emitter.hardware.summary import rounded
+from emitter.ir.model import Model
+
+_SLOWDOWNS = (2, 4, 8, 16, 64)
+
+
+def speed_curve(model: Model, target: Target, ports: Ports) -> list[CurvePoint]:
+    """The fastest design, and then the smallest for some lower rates, as `emit --fps` gives."""
+    choices = {node: Choices(node, own) for node, own in allowed_foldings(model, {}, ports).items()}
+    search = Search(model, choices, target, ports)
+    if ports == "wires" or not (fastest := search.fastest()):
+        return []
+    designs = [fastest]
+    for factor in _SLOWDOWNS:
+        slower = search.within(fastest.timing.interval * factor)
+        if slower and slower.fps < designs[-1].fps and slower.area < designs[-1].area:
+            designs.append(slower)
+    return [{"fps": design.fps, "resources": rounded(design.resources)} for design in designs]
