@@ -11,6 +11,7 @@ __version__ = "0.2.0"
 _HOMES = {
     "ADMMClassifier": "training.estimator",
     "EmitterError": "support.errors",
+    "LearnerSimulation": "simulation.learner",
     "Model": "ir.model",
     "Simulation": "simulation.inference",
     "SolverSimulation": "simulation.solver",
@@ -18,6 +19,7 @@ _HOMES = {
     "demo": "api.demonstration",
     "emit": "project.inference",
     "emit_admm": "project.solver",
+    "emit_learner": "project.learner",
     "lint": "linting.run",
     "load": "formats.loading",
     "load_data": "data.loading",

@@ -1,7 +1,7 @@
-"""A device learns classes that its backbone never saw, entirely in emitted C++.
+"""A device learns classes that its backbone never saw, and then others, with one bitstream.
 
-The backbone was trained on clothes. Its kernel makes features of handwritten digits, the solver
-kernel trains a head on them, and the inference kernel, built before any training, loads that head.
+The backbone was trained on clothes. Here the emitted C++ stands in for the board, where
+`from driver import Learner` gives an object with the same methods.
 
     python examples/retrain_on_device.py FOLDER
 """
@@ -16,27 +16,36 @@ from sklearn.datasets import load_digits
 import emitter
 
 
-def main(out: Path) -> tuple[float, float]:
-    digits = load_digits()
-    images = np.pad(zoom(digits.images, (1, 3, 3), order=1) * 15.9, ((0, 0), (2, 2), (2, 2)))
-    x, y = images.astype(np.uint8), digits.target
-    train, test = slice(1200), slice(1200, None)
+def digits(each: int = 50):
+    """scikit-learn's, as 28×28 pixels: the first so many of each to learn from, and the rest."""
+    x, y = load_digits(return_X_y=True)
+    large = zoom(x.reshape(-1, 8, 8), (1, 3, 3), order=1) * 15.9
+    images = np.pad(large, ((0, 0), (2, 2), (2, 2))).astype(np.uint8)
+    seen = np.zeros(len(y), bool)
+    for digit in range(10):
+        seen[np.flatnonzero(y == digit)[:each]] = True
+    return (images[seen], y[seen]), (images[~seen], y[~seen])
 
-    # At the desk: three kernels. The data sets only the sizes and the scaling of the features.
-    emitter.emit_admm((x[train], y[train]), out / "solver", hidden=64, features="reactxgb-compact")
-    untrained = out / "solver/model.hlsm"
-    emitter.emit(untrained, out / "features", head="none")
-    emitter.emit(untrained, out / "inference")
-    classifier = emitter.Simulation(out / "inference")
-    before = np.mean(classifier.run(x[test])[:, -1] == y[test])
 
-    # On the device: no compiler, and no arithmetic outside the kernels.
-    features = emitter.Simulation(out / "features").run(x[train])
-    weights = emitter.SolverSimulation(out / "solver").train(features, y[train], iterations=10)
-    after = np.mean(classifier.run(x[test], weights)[:, -1] == y[test])
-    return float(before), float(after)
+def main(out: Path) -> dict[str, float]:
+    (x, y), (unseen, truth) = digits()
+
+    # At the desk, once.
+    emitter.emit_learner("reactxgb-compact", (x, y), out / "learner", board="kv260")
+
+    # On the device, with no compiler.
+    learner = emitter.LearnerSimulation(out / "learner")
+    scores = {"ten digits": np.mean(learner.fit(x, y).predict(unseen) == truth)}
+    learner.save(out / "digits.hlsm")
+    parity = np.array(["even", "odd"])
+    answers = learner.fit(x, parity[y % 2]).predict(unseen)
+    scores["even or odd"] = np.mean(answers == parity[truth % 2])
+
+    # At the desk again, what it saved is a model like any other.
+    scores["the saved digits"] = np.mean(emitter.predict(out / "digits.hlsm", unseen) == truth)
+    return scores
 
 
 if __name__ == "__main__":
-    before, after = main(Path(sys.argv[1]))
-    print(f"accuracy on unseen digits: {before:.1%} before training, {after:.1%} after")
+    for task, score in main(Path(sys.argv[1])).items():
+        print(f"{task}: {score:.1%}")

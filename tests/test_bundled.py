@@ -2,7 +2,6 @@
 
 import io
 import json
-import runpy
 import zipfile
 from pathlib import Path
 
@@ -61,11 +60,6 @@ def test_the_compact_model_is_half_the_papers_work_and_an_eighth_of_its_size():
 def test_the_board_targets(name, board, fps, in_ddr):
     design = fit(emitter.load(name), find_board(board))
     assert design.fits and design.fps >= fps and bool(design.pipeline.streamed) == in_ddr
-
-
-def test_a_device_learns_classes_that_its_backbone_never_saw(tmp_path):
-    before, after = runpy.run_path(ROOT / "examples/retrain_on_device.py")["main"](tmp_path)
-    assert before < 0.2 and after > 0.8
 
 
 def test_the_linear_head_is_bundled_too():

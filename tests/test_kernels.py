@@ -203,7 +203,10 @@ def model_with_every_kernel():
     scores, ones = small.output.inputs[0].inputs[0], np.ones(2, int)
     pooled = kernels.Pool("largest", (small.nodes[0],), window((5, 4), 3, 3, 1), True, ones, ones)
     two = kernels.Leading("two", (pooled,), 2)
-    both = kernels.Concat("both", (scores, kernels.Flatten("flat", (two,))))
+    flat = kernels.Flatten("flat", (two,))
+    gains = np.arange(flat.tensor.size) << 24
+    scaled = kernels.Rescale("scaled", (flat,), gains, -200 * gains, 17, "int16")
+    both = kernels.Concat("both", (scores, scaled))
     features = Features(both, 1, small.real, small.encoding)
     values = reference.run(both, images(200, 5, 4, 3))
     booster = xgboost.train(

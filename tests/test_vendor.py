@@ -1,12 +1,14 @@
 """The Tcl under tclsh, and the launchers, against recording stand-ins for the vendor's commands."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 from functools import partial
 
 import pytest
+from networks import images
 from sklearn.datasets import load_digits, load_iris
 
 import emitter
@@ -113,6 +115,30 @@ def test_the_clock_is_read_back(small_model, tmp_path, board, clock, given, too_
     assert "launch_runs" not in refusal.value.stdout
 
 
+@needs_tcl
+@pytest.mark.parametrize(("board", "port"), [("pynq-z2", "HP{}"), ("kv260", "HP{}_FPD")])
+def test_a_learner_has_both_kernels_in_one_design(small_model, tmp_path, install, cli, board, port):
+    folder, data = tmp_path / "a b", (images(8, 7, 6, 1), [0, 1] * 4)
+    emitter.emit_learner(small_model, data, folder, hidden=4, board=board, fps=1e4, name="eye")
+    calls = record(folder / "deploy/block_design.tcl", tmp_path)
+    masters = re.findall(r"connect_bd_intf_net (\w+)/\w+ (\w+)_memory_bus/S\d\d_AXI", calls)
+    for part in ("inference", "solver"):
+        bundles = set(re.findall(r"bundle=gmem\d+", (folder / part / "src/top.cpp").read_text()))
+        assert masters.count((part, part)) == len(bundles) <= 16 - 2  # an interconnect's limit
+        assert f"xilinx.com:hls:eye_{part}_top:1.0 {part}" in calls
+        assert f"{part}/s_axi_control control_bus/M" in calls
+        assert f"{part}/ap_clk" in calls and f"{part}/ap_rst_n" in calls
+    assert masters.count(("dma", "inference")) == 2
+    assert f"ps/S_AXI_{port.format(0)} inference_memory_bus/M00_AXI" in calls
+    assert f"ps/S_AXI_{port.format(2)} solver_memory_bus/M00_AXI" in calls
+    assert ("S_AXI_GP4 1" if board == "kv260" else "USE_S_AXI_HP2 1") in calls
+
+    assert "cd ../solver && vitis-run" in cli("synth", folder)[2]
+    install("vitis-run")
+    status, _, err = cli("synth", folder, "--steps", "export")
+    assert status == 0 and re.findall(r"set_top eye_(\w+)_top", err) == ["inference", "solver"]
+
+
 def test_a_solver_checks_as_many_iterations_as_asked(tmp_path):
     folder = tmp_path / "solver"
     emitter.emit_admm(load_iris(return_X_y=True), folder, hidden=3, board="kv260")
@@ -182,12 +208,12 @@ def test_the_vivado_step_exports_once(project, install, capsys, steps):
     assert capsys.readouterr().err.endswith(ending)
 
 
-def place_reports(project, shared, design):
-    solution = project / "small_top_prj/solution1"
+def place_reports(project, shared, design, top="small_top"):
+    solution = project / f"{top}_prj/solution1"
     for kind, name in (("syn", "csynth.xml"), ("sim", "cosim.rpt")):
         if (source := shared / "vitis-reports" / f"{design}_{name}").exists():
             os.makedirs(solution / kind / "report")
-            shutil.copyfile(source, solution / kind / "report" / f"small_top_{name}")
+            shutil.copyfile(source, solution / kind / "report" / f"{top}_{name}")
     (solution.parent / "hls.app").write_text(
         '<project><solutions><solution name="solution1"/></solutions></project>'
     )
@@ -206,6 +232,18 @@ def test_real_reports_show_beside_the_estimates(project, shared, design, cli):
     assert vendor["cosim_status"] == ("Pass" if design == "forward" else None)
     assert "Vitis reported" in cli("report", project)[1]
     assert vendor["vivado"] is None and "Vivado" not in cli("report", project)[1]
+
+
+def test_a_learner_reports_the_sum_of_its_kernels(small_model, shared, tmp_path):
+    data, parts = (images(8, 7, 6, 1), [0, 1] * 4), {"inference": "forward", "solver": "myproject"}
+    emitter.emit_learner(small_model, data, tmp_path, hidden=4, board="pynq-z2", fps=1e4)
+    for part, design in parts.items():
+        assert emitter.report(tmp_path)["vendor"] is None
+        place_reports(tmp_path / part, shared, design, f"learner_{part}_top")
+    whole, *each = (emitter.report(tmp_path / part)["vendor"] for part in (".", *parts))
+    assert whole["resources"]["lut"] == sum(own["resources"]["lut"] for own in each)
+    assert whole["clock_period_ns"] == max(own["clock_period_ns"] for own in each)
+    assert each[0]["cosim_status"] == "Pass" and whole["cosim_status"] is None
 
 
 VIVADO_REPORT = """<profile>

@@ -94,7 +94,7 @@ def parser() -> _Parser:
             name, help=help, description=help, argument_default=argparse.SUPPRESS
         )
 
-    c = command("demo", "emit, build and verify a bundled model and a small solver")
+    c = command("demo", "emit, build and verify a bundled model, and a learner on its backbone")
     c.add("--out", "where to keep the projects (default: build/demo)", metavar="DIR")
 
     c = command("train", "train a ReActNet backbone, then an XGBoost head on its integer features")
@@ -148,6 +148,17 @@ def parser() -> _Parser:
     c.share(
         "--features", "--hidden", "--schedule", "--seed", "--board", "--clock", "--force", "--json"
     )
+
+    c = command("emit-learner", "write one design that learns new classes on a model's backbone")
+    c.add("model", _MODEL, metavar="MODEL")
+    c.data(purpose="labelled samples, like and as many as the device will learn from")
+    c.add("--out", "the learner's folder", required=True, metavar="DIR")
+    c.add("--max-classes", "default: 32, or twice the data's", type=int, metavar="N")
+    c.add("--fps", "this rate for inference, and the rest for the solver", type=float, metavar="N")
+    c.add("--config", "a TOML file of per-layer folding", metavar="FILE")
+    c.add("--name", "of the bitstream and both top functions (default: learner)")
+    c.share("--hidden", "--schedule", "--seed", "--board", "--clock", "--precision")
+    c.share("--force", "--json")
 
     c = command("verify", "build with g++ and compare with Python; exit 1 on any difference")
     c.add("folder", "an emitted project", metavar="DIR")

@@ -89,6 +89,10 @@ def _emit_admm(**options: Any) -> Outcome:
     return _emitted(options["out"], emitter.emit_admm(**options))
 
 
+def _emit_learner(**options: Any) -> Outcome:
+    return _emitted(options["out"], emitter.emit_learner(**options))
+
+
 def _verdict(verdict: Any) -> str:
     text = f"{verdict.samples} samples, {verdict.mismatches} mismatches"
     if verdict.accuracy is not None:
@@ -141,6 +145,7 @@ _COMMANDS: dict[str, Callable[..., Outcome]] = {
     "admm": _admm,
     "emit": _emit,
     "emit-admm": _emit_admm,
+    "emit-learner": _emit_learner,
     "verify": _verify,
     "predict": _predict,
     "report": _report,

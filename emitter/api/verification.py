@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from emitter.data.conforming import accuracy, encoded, labels_for
+from emitter.data.dataset import Dataset
 from emitter.data.loading import load_data
 from emitter.ir import graph, reference
-from emitter.project.folder import read_manifest
+from emitter.project.folder import kernel_folders, read_manifest
 from emitter.project.stimuli import stimuli
 from emitter.simulation.inference import Simulation
 from emitter.support.errors import CheckFailed
@@ -42,9 +44,13 @@ def verify(folder: str | Path, data: Any = None, *, build: str = "native") -> Ve
 
     Its testbench runs too, which checks the tables and that no stream deadlocks at its depth.
     `build` is `native`, which also runs a few samples on `ap_int`, or `ap_int` or `sanitize`.
-    `accuracy` is computed from the C++ output.
+    `accuracy` is computed from the C++ output. A learner has both its kernels compared, and then a
+    fit of a few iterations, whose accuracy is on the samples that it learned from.
     """
-    if read_manifest(folder)["kind"] == "solver":
+    kind = read_manifest(folder)["kind"]
+    if kind == "learner":
+        return _verify_learner(folder, None if data is None else load_data(data), build)
+    if kind == "solver":
         from emitter.simulation.solver import SolverSimulation
 
         return Verdict(*SolverSimulation(folder, build).compare(data))
@@ -75,6 +81,22 @@ def verify(folder: str | Path, data: Any = None, *, build: str = "native") -> Ve
     except CheckFailed as failure:
         return Verdict(samples, max(mismatches, 1), score, str(failure))
     return Verdict(samples, 0, score)
+
+
+def _verify_learner(folder: str | Path, dataset: Dataset | None, build: str) -> Verdict:
+    from emitter.admm.formats import SolverError
+    from emitter.simulation.learner_check import compare_fit
+
+    parts = kernel_folders(folder)
+    with ThreadPoolExecutor() as pool:
+        verdicts = list(pool.map(partial(verify, build=build), parts, (dataset, None)))
+    for part, verdict in zip(parts, verdicts, strict=True):
+        if not verdict.passed:
+            return replace(verdict, accuracy=None, failure=f"in {part.name}, {verdict.failure}")
+    try:
+        return replace(verdicts[0], accuracy=compare_fit(folder, dataset, build))
+    except (CheckFailed, SolverError) as failure:
+        return replace(verdicts[0], mismatches=1, failure=str(failure))
 
 
 def _check_widths(folder: str | Path, rows: Array | None) -> None:

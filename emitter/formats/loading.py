@@ -33,7 +33,7 @@ def load(
 ) -> Model:
     """A `Model` from a bundled name, a file, an XGBoost booster or wrapper, or an `ADMMClassifier`.
 
-    A file is one of ours, XGBoost's `.json` or `.ubj`, or an upstream ReActNet checkpoint.
+    A file is ours or a learner's, XGBoost's `.json` or `.ubj`, or an upstream ReActNet checkpoint.
     `inputs` gives XGBoost's trees an integer input type in place of float32. `data` calibrates a
     checkpoint, and `precision` sets its bits in place of the self-check. `head="linear"` takes
     the linear head that a ReActXGB backbone was trained with, and `head="none"` gives a model

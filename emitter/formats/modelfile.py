@@ -135,9 +135,10 @@ def _read(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
     return model
 
 
-def read(path: Path) -> Model:
+def read(path: Path, content: bytes | None = None) -> Model:
+    """The file at `path`, or the `content` of one that is held inside it."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(path if content is None else io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
                 raise EmitterError(f"it unpacks to more than {_MAX_BYTES >> 30} GiB")
             header = json.loads(archive.read(HEADER))

@@ -45,6 +45,7 @@ RECORDS = {
     "Source": _vertex(kernels.Source, "shape dtype"),
     "Conv": _vertex(kernels.Conv, "window weights bias bias_unit loadable_bits"),
     "Activation": _vertex(kernels.Activation, "scale gain bias shift slope slope_shift clamp"),
+    "Rescale": _vertex(kernels.Rescale, "gain bias shift dtype"),
     "Sign": _vertex(kernels.Sign, "threshold invert"),
     "Pool": _vertex(kernels.Pool, "window maximum row_gain column_gain"),
     "Concat": _vertex(kernels.Concat),

@@ -12,6 +12,7 @@ from typing import Any
 
 from emitter.formats.modelfile import HEADER
 from emitter.formats.xgboost.document import is_xgboost
+from emitter.ir.contract import heads
 from emitter.ir.model import Model
 
 
@@ -63,6 +64,10 @@ def _is_ours(file: File) -> bool:
     return HEADER.encode() in file.start[:64] or HEADER in file.members
 
 
+def _is_learned(file: File) -> bool:
+    return heads.starts_as_saved(file.start) or heads.HEADER in file.members
+
+
 def _is_checkpoint(file: File) -> bool:
     before_zips = file.start.startswith(b"\x80\x02\x8a\x0a")  # torch.save up to 1.5
     return before_zips or any(name.endswith("data.pkl") for name in file.members)
@@ -71,5 +76,6 @@ def _is_checkpoint(file: File) -> bool:
 FRONT_ENDS = (
     FrontEnd("an XGBoost model", "xgboost.boosters", _is_xgboost, is_booster, ("inputs",)),
     FrontEnd("an hls-emitter model", "modelfile", _is_ours),
+    FrontEnd("what a learner saved", "learned", _is_learned),
     FrontEnd("a checkpoint", "pytorch.checkpoint", _is_checkpoint, options=("data", "precision")),
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -81,6 +81,12 @@ class Board:
             )
             for amount, limit, key in rows
         )
+
+    def less(self, used: Resources) -> Board:
+        """The board whose budget is what `used` leaves of this one's."""
+        left = self.resources * (1 + 1e-12) + used * (-1 / ROUTING_MARGIN)  # never rounded down
+        amounts: dict[str, Any] = {key: max(0, amount) for key, amount in left._asdict().items()}
+        return replace(self, **amounts)
 
     def holds(self, used: Resources) -> bool:
         return all(amount <= limit for amount, limit in zip(used, self.budget, strict=True))

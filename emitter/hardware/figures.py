@@ -62,6 +62,19 @@ class VendorFigures(TypedDict):
     stale: bool  # from before the latest emit
 
 
+class LearningFigures(TypedDict):
+    """Of a learner. `seconds` is what both kernels take in a fit of so many samples."""
+
+    sizes: list[int]  # the features, each hidden layer, and the most classes
+    samples: int
+    iterations: int
+    seconds: float
+    iterations_per_second: float
+    pe: int  # of the solver's array
+    simd: int
+    parts: dict[str, Amounts]  # inference, solver, and system: the DMA and the buses
+
+
 class Report(TypedDict):
     """Areas and rates are estimates, except those under `vendor`."""
 
@@ -87,4 +100,5 @@ class Report(TypedDict):
     accuracy: NotRequired[Accuracy]
     error_samples: NotRequired[int]  # on which the layers' errors were measured
     curve: NotRequired[list[CurvePoint]]
+    learning: NotRequired[LearningFigures]
     vendor: NotRequired[VendorFigures | None]

@@ -12,9 +12,25 @@ from emitter.hardware.overrides import Overrides, allowed_foldings
 from emitter.hardware.pipeline import Ports
 from emitter.hardware.search import Search
 from emitter.ir.model import Model
+from emitter.ir.nodes import Node
 from emitter.support.errors import EmitterError
 
 _LONGEST_INTERVAL = 2**40
+
+
+def check_rate(fps: float | None) -> None:
+    if fps is not None and not (isfinite(fps) and fps > 0):
+        raise EmitterError(f"the frame rate must be a positive number, not {fps}")
+
+
+def choices_of(model: Model, overrides: Overrides | None, ports: Ports) -> dict[Node, Choices]:
+    foldings = allowed_foldings(model, overrides or {}, ports)
+    return {node: Choices(node, own) for node, own in foldings.items()}
+
+
+def interval_for(target: Target, fps: float | None) -> int:
+    """The most cycles that a frame may take."""
+    return int(min(_LONGEST_INTERVAL if fps is None else target.rate(fps), _LONGEST_INTERVAL))
 
 
 def fit(
@@ -30,23 +46,21 @@ def fit(
     Without a board, the smallest listed one is taken that reaches `fps`, or with no rate either,
     that holds all the weights on chip. The design is then sized for what its DMA can feed.
     """
-    if fps is not None and not (isfinite(fps) and fps > 0):
-        raise EmitterError(f"the frame rate must be a positive number, not {fps}")
+    check_rate(fps)
     if ports not in get_args(Ports):
         raise EmitterError(f"ports must be one of {', '.join(get_args(Ports))}, not {ports!r}")
-    foldings = allowed_foldings(model, overrides or {}, ports)
-    choices = {node: Choices(node, own) for node, own in foldings.items()}
+    choices = choices_of(model, overrides, ports)
     boards = list(built_in().values())
 
     def attempt(board: Board, on_chip_only: bool = False) -> tuple[Design | None, Search]:
         target = Target.of(board, clock)
         search = Search(model, choices, target, ports)
-        longest = _LONGEST_INTERVAL if fps is None else target.rate(fps)
+        longest = interval_for(target, fps)
         if ports == "wires":
-            return search.within(int(min(longest, 1))), search
+            return search.within(min(longest, 1)), search
         if fps is None:
             return search.fastest(on_chip_only), search
-        return search.within(int(min(longest, _LONGEST_INTERVAL))), search
+        return search.within(longest), search
 
     def smallest(on_chip_only: bool) -> Design | None:
         others = (other for other in boards if other != board)

@@ -9,6 +9,7 @@ from emitter.kernels.leading import Leading
 from emitter.kernels.leaves import LeafSum
 from emitter.kernels.pool import Pool
 from emitter.kernels.ports import Sink, Source
+from emitter.kernels.rescale import Rescale
 from emitter.kernels.routing import Flatten
 from emitter.kernels.sign import Sign
 
@@ -22,6 +23,7 @@ __all__ = [
     "Leading",
     "LeafSum",
     "Pool",
+    "Rescale",
     "Sign",
     "Sink",
     "Source",

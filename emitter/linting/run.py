@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from emitter.linting.elaboration import Elaboration
 from emitter.linting.findings import Finding
 from emitter.linting.program import Program
-from emitter.project.folder import read_manifest
+from emitter.project.folder import kernel_folders, read_manifest
 from emitter.support.errors import EmitterError
 
 
@@ -35,6 +36,9 @@ def lint_sources(root: Path, sources: Sequence[Path], top: str, clock_mhz: float
 def lint(folder: str | Path) -> list[Finding]:
     """What Vitis would reject, ignore or fail to pipeline in the sources now in `folder`."""
     root, manifest = Path(folder), read_manifest(folder)
+    if manifest["kind"] == "learner":
+        parts = kernel_folders(root)
+        return [replace(f, file=f"{part.name}/{f.file}") for part in parts for f in lint(part)]
     sources = sorted(root.glob("src/**/*.cpp"))
     if not sources:
         raise EmitterError(f"{folder} has no sources in src/")

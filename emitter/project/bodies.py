@@ -77,6 +77,11 @@ class Body:
         """In the order of the loader's image."""
         return [unit for unit in self.pipeline.loaded if unit.process is self.process]
 
+    @staticmethod
+    def loader(unit: Unit) -> str:
+        """The function that fills a loaded unit's memories."""
+        return _LOADERS[unit.kernel.template]
+
     @property
     def parameters(self) -> list[str]:
         process, pipeline = self.process, self.pipeline
@@ -135,6 +140,7 @@ class Body:
         return [*operands, *(["output"] if is_wires else ["output_port", "loop.on_last_frame"])]
 
 
+_LOADERS = {"convolution": "load_weights", "rescale": "load_scaling"}
 # For the roles whose name is also that of their kernel's template.
 _LOCALS = {
     "receive": "receiver",

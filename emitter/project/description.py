@@ -11,6 +11,7 @@ import numpy as np
 from emitter.hardware.pipeline import Pipeline, Ports
 from emitter.hls.kernel import Wire
 from emitter.ir.contract import Encoding
+from emitter.ir.contract.heads import Formats
 from emitter.ir.model import Model
 from emitter.ir.trees import Trees
 
@@ -143,6 +144,15 @@ def describe_output(model: Model) -> Iterator[str]:
     link = "softmax" if (decoding.link, answer) == ("log_softmax", "probability") else decoding.link
     if link != "identity" or answer == "prediction":
         yield f"The {answer} is {_LINKS[link]}."
+
+
+def describe_learner_output(sizes: list[int], formats: Formats) -> list[str]:
+    return [
+        f"A frame is the backbone's {sizes[0]} features, then {sizes[-1]} scores in units of "
+        f"{2.0**-formats.value_fraction!r}, then the index of the first largest score.",
+        "The weights start with the scaling of the features and the head, which are random until "
+        "the learner's driver replaces them. Head.words, in its contract/heads.py, lays them out.",
+    ]
 
 
 def describe_beats(wire: Wire, ports: Ports) -> Iterator[str]:

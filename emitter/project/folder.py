@@ -16,6 +16,8 @@ from emitter.support.files import copy_permissions
 from emitter.support.outputs import MANIFEST, PROJECT_FORMAT, refuse_inputs, refuse_owned
 
 MODEL_FILE = "model.hlsm"
+# The projects inside a learner.
+PARTS = ("inference", "solver")
 
 
 def _digest(content: bytes) -> str:
@@ -38,19 +40,31 @@ def is_as_written(folder: Path, manifest: Manifest, name: str) -> bool:
     return path.is_file() and _digest(path.read_bytes()) == manifest["files"].get(name)
 
 
-def _untouched(folder: Path) -> set[str]:
-    """The files of an earlier emission that are still as they were written."""
+def kernel_folders(folder: str | Path) -> list[Path]:
+    """The projects of one kernel each that `folder` is, or holds."""
+    is_learner = read_manifest(folder)["kind"] == "learner"
+    return [Path(folder, part) for part in PARTS] if is_learner else [Path(folder)]
+
+
+def _earlier(folder: Path) -> dict[str, bool]:
+    """The files of an earlier emission, and whether each is still as it was written."""
     try:
-        earlier = read_manifest(folder)["files"]
+        manifest = read_manifest(folder)
     except EmitterError:
-        return set()
-    return {MANIFEST} | {
-        name
-        for name, digest in earlier.items()
-        if (path := folder / name).resolve().is_relative_to(folder)
-        and path.is_file()
-        and _digest(path.read_bytes()) == digest
+        return {}
+    return {MANIFEST: True} | {
+        name: is_as_written(folder, manifest, name)
+        for name in manifest["files"]
+        if (path := folder / name).resolve().is_relative_to(folder) and path.is_file()
     }
+
+
+def sealed(files: Mapping[str, str | bytes], manifest: Manifest) -> dict[str, bytes]:
+    """The contents of a project: `files`, and last the manifest with the digest of each."""
+    contents = {name: c.encode() if isinstance(c, str) else c for name, c in sorted(files.items())}
+    listing = {name: _digest(content) for name, content in contents.items()}
+    text = json.dumps({"format": PROJECT_FORMAT, **manifest, "files": listing}, indent=1)
+    return contents | {MANIFEST: f"{text}\n".encode()}
 
 
 def write(
@@ -64,15 +78,12 @@ def write(
 
     Nothing replaces `inputs`, the files that the project was made from.
     """
-    folder = Path(out).resolve()
-    contents = {name: c.encode() if isinstance(c, str) else c for name, c in sorted(files.items())}
-    listing = {name: _digest(content) for name, content in contents.items()}
-    text = json.dumps({"format": PROJECT_FORMAT, **manifest, "files": listing}, indent=1)
-    contents[MANIFEST] = f"{text}\n".encode()
-
+    folder, contents = Path(out).resolve(), sealed(files, manifest)
     if folder.exists() and not folder.is_dir():
         raise EmitterError(f"{out} is a file, not a folder")
-    ours = _untouched(folder)
+    refuse_owned(Path(out) / MANIFEST, but_by=folder)  # it may be a part of a learner
+    earlier = _earlier(folder)
+    ours = {name for name, is_untouched in earlier.items() if is_untouched}
     changing = [
         n
         for n, c in contents.items()
@@ -84,7 +95,8 @@ def write(
     if any((folder / name).is_dir() for name in in_the_way):
         raise EmitterError(f"{out} has a folder where a file must go: {', '.join(in_the_way)}")
     for name in in_the_way:
-        refuse_owned(folder / name, but_by=folder)
+        if name not in earlier:
+            refuse_owned(folder / name, but_by=folder)
     if in_the_way and not force:
         more = f" and {len(in_the_way) - 1} more" if len(in_the_way) > 1 else ""
         raise EmitterError(

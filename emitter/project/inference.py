@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -104,6 +105,8 @@ def _frozen(model: Model) -> Model:
     """With a trained head's weights built in, for a design that no host can load."""
 
     def rule(node: Node, _: bool) -> Node:
+        if isinstance(node, kernels.Rescale):
+            return node.frozen()
         return replace(node, loadable_bits=0) if isinstance(node, kernels.Conv) else node
 
     if not any(conv.loadable_bits for conv in model.find(kernels.Conv)):
@@ -128,13 +131,23 @@ def _interface(pipeline: Pipeline, registers: list[Register]) -> Interface:
     }
 
 
-def render_project(model: Model, design: Design, vectors: Array) -> tuple[Files, Manifest]:
-    """Every file of the project, and its manifest."""
+def stream_widths(pipeline: Pipeline) -> dict[str, int]:
+    sent, received = pipeline.wires()
+    return {"input_port": sent.width, "output_port": received.width}
+
+
+def render_project(
+    model: Model, design: Design, vectors: Array, as_part: Sequence[str] = ()
+) -> tuple[Files, Manifest]:
+    """Every file of the project, and its manifest.
+
+    A part of a learner has no deploy/ of its own, and `as_part` says what its output is.
+    """
     pipeline, target = design.pipeline, design.target
     top, namespace = identifier(model.name, "top"), identifier(model.name, "design")
     registers, (sent, received) = register_map(register_names(pipeline)), pipeline.wires()
     headers = {unit.kernel.header for unit in pipeline.units}
-    deploys = pipeline.ports == "axi" and bool(target.board.zynq)
+    deploys = pipeline.ports == "axi" and bool(target.board.zynq) and not as_part
     context = {
         "top": top,
         "namespace": namespace,
@@ -151,7 +164,10 @@ def render_project(model: Model, design: Design, vectors: Array) -> tuple[Files,
         "spare_stages": SPARE_STAGES,
         "deploys": deploys,
         "input_text": [*describe_input(model), *describe_beats(sent, pipeline.ports)],
-        "output_text": [*describe_output(model), *describe_beats(received, pipeline.ports)],
+        "output_text": [
+            *(as_part or describe_output(model)),
+            *describe_beats(received, pipeline.ports),
+        ],
         "control_text": list(describe_control(pipeline)),
     }
     contract = contract_json(model.encoding, model.decoding)
@@ -176,7 +192,7 @@ def render_project(model: Model, design: Design, vectors: Array) -> tuple[Files,
 
     interface = _interface(pipeline, registers)
     if deploys:
-        streams = {"input_port": sent.width, "output_port": received.width}
+        streams = stream_widths(pipeline)
         files |= deployment(
             "inference", top, target, interface, contract, streams, len(pipeline.with_images)
         )

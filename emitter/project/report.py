@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from emitter.hardware.figures import Report
 
@@ -36,6 +37,15 @@ def headline(figures: Report) -> str:
         f"{figures['cycles_per_frame']:,} cycles each, "
         f"latency {figures['latency_cycles']:,} cycles; "
         f"{'fits' if figures['fits'] else 'does not fit'}"
+    ) + _learning(figures)
+
+
+def _learning(figures: Report) -> str:
+    if not (own := figures.get("learning")):
+        return ""
+    return (
+        f"; learns up to {own['sizes'][-1]} classes, "
+        f"from {own['samples']:,} samples in {own['seconds']:.3g} s"
     )
 
 
@@ -60,9 +70,11 @@ def layer_rows(figures: Report) -> list[list[str]]:
 
 def resource_rows(figures: Report) -> list[list[str]]:
     vendor = figures["vendor"]
-    tools = {"Vitis": vendor["resources"]} if vendor else {}
+    tools: dict[str, Any] = {"Vitis": vendor["resources"]} if vendor else {}
     if vendor and vendor["vivado"]:
         tools["Vivado"] = vendor["vivado"]["resources"]
+    if "learning" in figures:
+        tools = figures["learning"]["parts"] | tools
     rows = [["resource", "estimate", "available", "share", *tools]]
     for key, used in figures["resources"].items():
         available = figures["available"][key]

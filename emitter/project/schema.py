@@ -9,7 +9,7 @@ from emitter.hardware.figures import Report
 if TYPE_CHECKING:
     from emitter.hardware.pipeline import Ports
 
-Kind = Literal["inference", "solver"]
+Kind = Literal["inference", "solver", "learner"]
 
 
 class FramingFields(TypedDict):
@@ -72,5 +72,7 @@ class Manifest(TypedDict):
     examples: NotRequired[Examples]
     # Of a solver: the fields of its `Schedule`.
     schedule: NotRequired[dict[str, Any]]
+    # Of a learner: what its solver's first weights were drawn from.
+    seed: NotRequired[int]
     # Added when it is written: the digest of each file.
     files: NotRequired[dict[str, str]]

@@ -10,10 +10,11 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import TypeVar
 from xml.etree import ElementTree
 
 from emitter.hardware.figures import VendorFigures, VivadoFigures
-from emitter.project.folder import MANIFEST, read_manifest
+from emitter.project.folder import MANIFEST, kernel_folders, read_manifest
 from emitter.support.errors import CheckFailed, EmitterError
 from emitter.support.files import replacing
 
@@ -25,6 +26,8 @@ LAUNCHERS = (
     ("vitis_hls", "-f", "run_hls.tcl"),
 )
 _OPTIONS_MARK = "# Written by hls-emit synth, and replaced by its next run.\n"
+
+Tool = TypeVar("Tool", VendorFigures, VivadoFigures)
 
 
 def _write_options(folder: Path, steps: Sequence[str], export_format: str | None) -> None:
@@ -49,16 +52,24 @@ def synth(
 ) -> None:
     """Run the chosen `steps` of Vitis HLS, with its log on stderr. Raises if it is absent or fails.
 
-    `export_format` is `ip_catalog` or `xo`; the default suits the board.
+    `export_format` is `ip_catalog` or `xo`; the default suits the board. A learner's two kernels
+    go through the steps in turn.
     """
-    read_manifest(folder)
-    _write_options(Path(folder), steps, export_format)
+    projects = kernel_folders(folder)
+    for project in projects:
+        _write_options(project, steps, export_format)
     launcher = next((words for words in LAUNCHERS if shutil.which(words[0])), None)
     if launcher is None:
+        places = [str(projects[0]), *(f"../{project.name}" for project in projects[1:])]
         raise EmitterError(
             "Vitis was not found (no vitis-run or vitis_hls on PATH). Where it is installed, run: "
-            f"cd {shlex.quote(str(folder))} && {shlex.join(LAUNCHERS[0])}"
+            + " && ".join(f"cd {shlex.quote(at)} && {shlex.join(LAUNCHERS[0])}" for at in places)
         )
+    for project in projects:
+        _launch(launcher, project)
+
+
+def _launch(launcher: Sequence[str], folder: Path) -> None:
     errors = []
     with subprocess.Popen(
         launcher,
@@ -107,8 +118,36 @@ def _vivado_figures(solution: Path) -> VivadoFigures | None:
     }
 
 
+def _summed(first: Tool, second: Tool) -> Tool:
+    """The resources of two kernels together, and the slower of their clocks."""
+    total = first.copy()
+    total["resources"] = {
+        key: None if None in (pair := (used, second["resources"][key])) else sum(filter(None, pair))
+        for key, used in first["resources"].items()
+    }
+    periods = first["clock_period_ns"], second["clock_period_ns"]
+    total["clock_period_ns"] = None if None in periods else max(filter(None, periods), default=0)
+    return total
+
+
+def _of_learner(parts: Sequence[Path]) -> VendorFigures | None:
+    """Once both kernels have reports. The cycles are those of inference, as in the estimates."""
+    inference, solver = (vendor_figures(part, read_manifest(part)["top"]) for part in parts)
+    if not (inference and solver):
+        return None
+    first, second = inference["vivado"], solver["vivado"]
+    statuses = inference["cosim_status"], solver["cosim_status"]
+    return _summed(inference, solver) | {
+        "vivado": _summed(first, second) if first and second else None,
+        "cosim_status": next((status for status in statuses if status != "Pass"), "Pass"),
+        "stale": inference["stale"] or solver["stale"],
+    }
+
+
 def vendor_figures(folder: Path, top: str) -> VendorFigures | None:
     """What Vitis reported for this project, under the names of our own estimates."""
+    if (parts := kernel_folders(folder)) != [folder]:
+        return _of_learner(parts)
     reports = list(folder.glob(f"{top}_prj/*/syn/report/{top}_csynth.xml"))
     if not reports:
         return None

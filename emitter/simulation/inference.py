@@ -36,6 +36,11 @@ class Simulation:
     def __init__(self, folder: str | Path, build: str = "native") -> None:
         self.folder, self._build = Path(folder), build
         self.manifest = read_manifest(folder)
+        if self.manifest["kind"] == "learner":
+            raise EmitterError(
+                f"{folder} is a learner, which has no classes until it learns: give the file that "
+                "its driver saved, or train it with emitter.LearnerSimulation"
+            )
         if self.manifest["kind"] != "inference":
             raise EmitterError(f"{folder} is a solver project: it trains, and does not predict")
         self.model = modelfile.read(self.folder / MODEL_FILE)
@@ -71,7 +76,10 @@ class Simulation:
 
         `weights` replaces those of an ADMM head, as a solver kernel writes them, with no build.
         """
-        rows = encoded(self.model.encoding, load_data(data))
+        return self.run_loaded(encoded(self.model.encoding, load_data(data)), weights)
+
+    def run_loaded(self, rows: Array, weights: Array | None) -> Array:
+        """The same for `rows` as they go on the input port."""
         if weights is None:
             return self.run_encoded(rows)
         sizes = self._interface["loadable"]
