@@ -17,13 +17,13 @@ import emitter
 
 
 def digits(each: int = 50):
-    """scikit-learn's, as 28×28 pixels: the first so many of each to learn from, and the rest."""
+    """scikit-learn's, as 28×28 pixels: so many of each to learn from, and the rest."""
     x, y = load_digits(return_X_y=True)
     large = zoom(x.reshape(-1, 8, 8), (1, 3, 3), order=1) * 15.9
     images = np.pad(large, ((0, 0), (2, 2), (2, 2))).astype(np.uint8)
-    seen = np.zeros(len(y), bool)
+    seen, rng = np.zeros(len(y), bool), np.random.default_rng(0)
     for digit in range(10):
-        seen[np.flatnonzero(y == digit)[:each]] = True
+        seen[rng.choice(np.flatnonzero(y == digit), each, replace=False)] = True
     return (images[seen], y[seen]), (images[~seen], y[~seen])
 
 

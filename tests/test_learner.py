@@ -53,10 +53,12 @@ def assert_equals_reference(learner, model, x, y, unseen, **settings):
 
 
 def test_a_kv260_learns_digits_and_then_other_classes(driver, tmp_path):
-    (x, y), (unseen, truth) = runpy.run_path(EXAMPLE)["digits"]()
-    model = emitter.load("reactxgb-compact")
-    figures = emitter.emit_learner(model, (x, y), tmp_path / "learner", board="kv260")
-    assert figures["fits"] and figures["fps"] > 25_000 and figures["learning"]["seconds"] < 3
+    example = runpy.run_path(EXAMPLE)
+    assert min(example["main"](tmp_path).values()) >= 0.9
+    (x, y), (unseen, truth) = example["digits"]()
+    model, figures = emitter.load("reactxgb-compact"), emitter.report(tmp_path / "learner")
+    assert figures["board"] == "kv260" and figures["fits"]
+    assert figures["fps"] > 25_000 and figures["learning"]["seconds"] < 3
     learner = driver(tmp_path / "learner")["Learner"]()
 
     assert np.bincount(y).tolist() == [50] * 10
@@ -148,6 +150,8 @@ def test_refusals_leave_what_was_learned(boot, tmp_path):
         with pytest.raises(ValueError, match=message) as refusal:
             learner.fit(*arguments)
         assert "\n" not in str(refusal.value)
+    with pytest.raises(ValueError, match="not the backbone's"):
+        learner.fit_features(learner.features(X) + 2**30, Y)
     np.testing.assert_array_equal(learner.margins(X), before)
 
 
@@ -234,11 +238,13 @@ def test_the_commands_take_its_folder(copied, cli, tmp_path):
     status, _, err = cli("predict", copied, "--data", data, "--out", tmp_path / "y.npy")
     assert status == 2 and "give the file that its driver saved" in err
 
+    assert emitter.report(copied / "inference", data=data)["error_samples"] == 60
+
+    edit(copied / "solver/vectors/expected.dat", " ", "1 ")
+    assert emitter.verify(copied).failure.startswith("in solver, ")
     first = copied / "inference/src/kernels/rescale.h"
     edit(first, "II=1 style=flp", "II=1 styles=flp")
     assert [finding.file for finding in emitter.lint(copied)] == [str(first.relative_to(copied))]
-    edit(copied / "solver/vectors/expected.dat", " ", "1 ")
-    assert emitter.verify(copied, build="native").failure.startswith("in solver, ")
 
 
 def test_verify_compares_a_whole_fit(copied):

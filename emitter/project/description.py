@@ -149,7 +149,8 @@ def describe_output(model: Model) -> Iterator[str]:
 def describe_learner_output(sizes: list[int], formats: Formats) -> list[str]:
     return [
         f"A frame is the backbone's {sizes[0]} features, then {sizes[-1]} scores in units of "
-        f"{2.0**-formats.value_fraction!r}, then the index of the first largest score.",
+        f"{2.0**-formats.value_fraction!r}.",
+        "With n classes learned, the label is that of the first largest among the first n scores.",
         "The weights start with the scaling of the features and the head, which are random until "
         "the learner's driver replaces them. Head.words, in its contract/heads.py, lays them out.",
     ]

@@ -129,7 +129,7 @@ def _room_for(classes: int, wanted: int | None) -> int:
 
 
 def _inference_model(few: Samples, problem: Problem, name: str) -> Model:
-    """Sends the features, the scores and the label, so that one kernel serves fit and predict.
+    """Sends the features and then the scores, so that one kernel serves fit and predict.
 
     Until a driver loads a head it has a random one, so that its test vectors try every score.
     """
@@ -138,11 +138,10 @@ def _inference_model(few: Samples, problem: Problem, name: str) -> Model:
     flat = flattened(few.source)
     scaled = rescaled(flat, few.scaling.affine, FORMATS, loadable=True)
     scores = scores_on(scaled, [*hidden, noise], FORMATS)
-    label = kernels.Classify("label", (scores.node,))
     steps = [np.broadcast_to(x.step, x.node.tensor.size) for x in (flat, scores)]
     port = Features(
-        kernels.Concat("features_and_scores", (flat.node, label)),
-        np.concatenate([*steps, [1]]),
+        kernels.Concat("features_and_scores", (flat.node, scores.node)),
+        np.concatenate(steps),
         real.Concat("features_and_scores", (flat.real, scores.real)),
         flat.encoding,
     )
@@ -185,7 +184,12 @@ def _deployment(
             deploy.contract_json(scaled, untrained.decoding),
         ),
     }
-    facts = {"sizes": split.plan.sizes, "formats": FORMATS._asdict()}
+    features = inference.find(kernels.Rescale)[-1].operand
+    facts = {
+        "sizes": split.plan.sizes,
+        "formats": FORMATS._asdict(),
+        "feature_range": [features.low.min(), features.high.max()],
+    }
     files = deploy.contract_sources() | {
         "block_design.tcl": deploy.block_design(top, target, cells, stream_widths(pipeline)),
         "driver.py": render("deploy/learner_driver.py", top=top),

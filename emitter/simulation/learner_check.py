@@ -60,7 +60,8 @@ def compare_fit(folder: str | Path, dataset: Any, build: str) -> float | None:
     if wrong := int((head.weights != to_words(last.weights)).sum()):
         raise CheckFailed(f"after a fit, {wrong} weights differ from the reference's")
 
-    answers = learner.run_encoded(rows)[:, [*range(width, width + len(classes)), -1]]
+    scores = learner.run_encoded(rows)[:, width : width + len(classes)]
+    answers = np.column_stack([scores, scores.argmax(1)])
     models = {
         "the reference": head_on(samples.scaled, last.weights, classes, ""),
         "its file": saved,

@@ -16,6 +16,7 @@ from uuid import uuid4
 
 import numpy as np
 
+from .decoding import Decoding
 from .errors import DataError
 from .scaling import LONGEST_SHIFT, WIDEST_GAIN, Affine
 
@@ -64,16 +65,18 @@ class Head:
         return [len(self.scaling.gain), *map(len, self.layers)]
 
     @property
+    def decoding(self) -> Decoding:
+        step = self.logits / 2**self.formats.value_fraction
+        return Decoding(step, "classification", "softmax", self.classes)
+
+    @property
     def weights(self) -> Array:
         """As a solver for exactly these classes writes them."""
         return np.concatenate([layer.ravel() for layer in self.layers]).astype("<i4")
 
     def words(self, outputs: int) -> Array:
-        """What a kernel with room for `outputs` classes loads.
-
-        Its spare outputs repeat the first. A tie goes to the earlier class, so they never win.
-        """
-        spare = np.tile(self.layers[-1][0], outputs - len(self.classes))
+        """What a kernel with room for `outputs` classes loads. The spare ones get zeros."""
+        spare = np.zeros((outputs - len(self.classes)) * self.layers[-1].shape[1], int)
         return np.concatenate([self.scaling.words(), self.weights, spare]).astype("<i4")
 
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from . import heads
-from .decoding import Decoding
 from .errors import DataError
 from .heads import Formats, Head
 from .scaling import Affine, standardising
@@ -53,8 +52,8 @@ def classes_of(labels: Any) -> tuple[tuple[Any, ...], Array]:
 class Learning(ABC):
     """Learns a head for a fixed backbone, and answers with it. `head` is None until then.
 
-    For each sample the inference kernel sends the backbone's features, a score for each class that
-    it has room for, and the index of the best. The solver trains on those features, once scaled.
+    For each sample the inference kernel sends the backbone's features, and then a score for each
+    class that it has room for. The solver trains on those features, once scaled.
     """
 
     refusal: type[ValueError] = ValueError
@@ -63,7 +62,7 @@ class Learning(ABC):
         facts = json.loads((deploy / FACTS).read_text())
         self.head: Head | None = None
         self.sizes: list[int] = facts["sizes"]  # features, hidden layers, and the most classes
-        self._formats = Formats(**facts["formats"])
+        self._formats, self._feature_range = Formats(**facts["formats"]), facts["feature_range"]
         self._backbone, self._encoding = deploy / BACKBONE, encoding
 
     @abstractmethod
@@ -135,6 +134,9 @@ class Learning(ABC):
             )
         if len(rows) != len(indices):
             raise self.refusal(f"there are {len(rows)} samples but {len(indices)} labels")
+        low, high = self._feature_range
+        if rows.min() < low or rows.max() > high:
+            raise self.refusal(f"these features are not the backbone's, which are {low} to {high}")
         if not isinstance(iterations, (int, np.integer)) or not 1 <= iterations < 2**31:
             raise self.refusal(f"iterations must be a count of at least 1, not {iterations!r}")
         centre, gain = standardising(rows.__getitem__, len(rows), for_integers=True)
@@ -145,27 +147,18 @@ class Learning(ABC):
         layers, logits = [*hidden, last[: len(classes)]], heads.logit_scale(len(classes))
         return self._adopt(Head(classes, scaling, layers, self._formats, logits))
 
-    def _answers(self, images: Any) -> tuple[Decoding, Array]:
-        """The scores of the classes in use and then the label, with what they mean."""
+    def margins(self, images: Any) -> Array:
+        """Each sample's logit for each of `classes`."""
         head, start = self._learned(), self.sizes[0]
-        step = head.logits / 2**self._formats.value_fraction
-        columns = [*range(start, start + len(head.classes)), -1]
-        rows = self.run_encoded(self._encode(images))[:, columns]
-        return Decoding(step, "classification", "softmax", head.classes), rows
+        scores = self.run_encoded(self._encode(images))[:, start : start + len(head.classes)]
+        return scores * head.decoding.step
 
     def predict(self, images: Any) -> Array:
         """Each sample's class."""
-        decoding, rows = self._answers(images)
-        return decoding.decode(rows)
-
-    def margins(self, images: Any) -> Array:
-        """Each sample's logit for each of `classes`."""
-        decoding, rows = self._answers(images)
-        return decoding.margins(rows)
+        return self._learned().decoding.predictions(self.margins(images))
 
     def predict_proba(self, images: Any) -> Array:
-        decoding, rows = self._answers(images)
-        return decoding.probabilities(decoding.margins(rows))
+        return self._learned().decoding.probabilities(self.margins(images))
 
     def save(self, path: str | Path) -> None:
         """Write the whole model, backbone included, to a file that `load` or hls-emitter opens."""
