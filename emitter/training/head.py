@@ -8,22 +8,23 @@ from typing import Any
 import numpy as np
 import torch
 
+from emitter import kernels
 from emitter.data.dataset import Dataset
 from emitter.formats.pytorch.network import Network
+from emitter.ir import reference
 from emitter.ir.contract import Encoding
 from emitter.ir.model import Features, Model
 from emitter.models.reactnet import ReActNet
 from emitter.passes.assembly import backbone_of, scores_of
 from emitter.passes.calibration import spaced
 from emitter.passes.lowering import TRAINED_PRECISION, Lowering
-from emitter.simulation import fastest
 from emitter.training.augmentation import Augmentation, augmented, draw_noise
 from emitter.training.boosting import Boosting, Rows, as_head, feature_values, fit_scores
 from emitter.training.recipe import Recipe
 from emitter.training.step import Labelled
 
 # The trees are fitted on about this many images, and their rounds are chosen on a tenth as many.
-_ROWS, _MOST_COPIES = 250_000, 24
+_ROWS, _MOST_COPIES = 180_000, 24
 _BLOCK_BYTES, _NOISE_IMAGES = 1 << 26, 256
 _CALIBRATION_IMAGES = 4096
 
@@ -67,15 +68,19 @@ def with_trees(
     booster = fit_scores(values, values @ weight[:, :read].T + bias, held, boosting)
     model = as_head(booster, features, classes, name)
 
+    accuracy, linear_accuracy = _accuracies(model, linear, validation)
     notes = {
         "boosting": asdict(replace(boosting, rounds=booster.num_boosted_rounds())),
         "validation_images": len(validation.images),
-        "validation_accuracy": _accuracy(model, validation),
-        "linear_validation_accuracy": _accuracy(linear, validation),
+        "validation_accuracy": accuracy,
+        "linear_validation_accuracy": linear_accuracy,
     }
     return replace(model, baseline=linear, notes=notes)
 
 
-def _accuracy(model: Model, data: Labelled) -> float:
-    rows = model.encoding.quantise(data.images.cpu().numpy())
-    return float(np.mean(fastest.run(model, rows)[:, -1] == data.labels.cpu().numpy()))
+def _accuracies(first: Model, second: Model, data: Labelled) -> list[float]:
+    """Of two heads, in one pass through the backbone that they share."""
+    both = kernels.Concat("both", (first.output, second.output))
+    outputs = reference.run(both, first.encoding.quantise(data.images.cpu().numpy()))
+    labels = outputs.reshape(len(outputs), 2, -1)[..., -1]
+    return list((labels == data.labels.cpu().numpy()[:, None]).mean(0).tolist())
