@@ -20,15 +20,20 @@ hls-emit verify a
 hls-emit verify a --data fashion-mnist:test
 hls-emit predict a --data fashion-mnist:test --out labels.npy
 hls-emit predict reactxgb-a --data fashion-mnist:test --out labels.npy
+hls-emit predict reactxgb-a --data fashion-mnist:test --out again.npy
+hls-emit predict reactxgb-a --data fashion-mnist:test --engine reference --out labels.npy
 hls-emit predict reactxgb-a --data sample.npz --out labels.npy
 hls-emit verify a --build ap_int --data sample.npz
 hls-emit emit reactxgb-a --board pynq-z2 --out a
 hls-emit emit reactxgb-a --board zcu104 --out a
 hls-emit lint a
+hls-emit report a
 hls-emit report a --html a.html
 hls-emit admm --data sample.npz --out admm.hlsm
 hls-emit emit-admm --data fashion-mnist:train --board kv260 --out solver
 hls-emit verify solver
+hls-emit emit-learner reactxgb-compact --data sample.npz --board kv260 --out learner
+hls-emit verify learner
 """
 FITS = [
     ("reactxgb-compact", "pynq-z2"),

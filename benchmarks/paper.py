@@ -7,11 +7,7 @@ from typing import Any
 from harness import print_table
 
 import emitter
-from emitter.data.conforming import as_images
-from emitter.formats.xgboost.boosters import Saved
-from emitter.training.backbone import Recipe, split
-from emitter.training.boosting import Boosting, boost
-from emitter.training.reactxgb import head_examples
+from emitter.kernels import Forest
 
 # Chu and Chen, "ReActXGB": top-1 %, BOPs, FLOPs, OPs, MB.
 QUOTED = {
@@ -21,31 +17,20 @@ QUOTED = {
 }
 
 
-def _models(scratch: Path) -> Iterator[tuple[str, emitter.Model]]:
-    train = emitter.load_data("fashion-mnist:train")
-    training, _ = split(as_images(train), train.y, seed=0)
+def _models() -> Iterator[tuple[str, emitter.Model]]:
     for name, backbone in (("reactxgb-a", "ReActNet-A"), ("reactxgb-compact", "compact")):
         model = emitter.load(name)
         yield f"{backbone}, linear head", emitter.load(model, head="linear")
-        examples = head_examples(training, model.classes, Recipe(**model.notes["recipe"]))
-        emitter.emit(model, scratch / "features", head="none")
-        values = emitter.predict(scratch / "features", examples.x, output="margin")
-        parameters = Boosting(vector_leaves=True).parameters(*values.shape, len(model.classes))
-        booster = boost(values, examples.indices, parameters, rounds=20)
-        twenty = Saved.of(booster).as_head(model.backbone, name)
-        yield f"{backbone}, 20 vector-leaf trees", twenty
-        yield f"{backbone}, 20 rounds (`{name}`)", model
-    yield (
-        "compact, ADMM head of 64 units",
-        emitter.train_admm(train, features=model, hidden=64, iterations=10).model,
-    )
+        yield f"{backbone}, {len(model.find(Forest)[0].splits)} trees (`{name}`)", model
+    result = emitter.train_admm("fashion-mnist:train", features=model, hidden=64, iterations=10)
+    yield "compact, ADMM head of 64 units", result.model
 
 
 def _rows(scratch: Path) -> Iterator[tuple[Any, ...]]:
     test = emitter.load_data("fashion-mnist:test")
     for name, figures in QUOTED.items():
         yield name, "quoted", *figures
-    for name, model in _models(scratch):
+    for name, model in _models():
         report = emitter.emit(model, scratch / "paper")
         score = (emitter.predict(scratch / "paper", test) == test.y).mean()
         counts = (report[key] for key in ("bops", "flops", "ops"))
