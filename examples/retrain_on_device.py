@@ -31,7 +31,7 @@ def main(out: Path) -> dict[str, float]:
     (x, y), (unseen, truth) = digits()
 
     # At the desk, once.
-    emitter.emit_learner("reactxgb-compact", (x, y), out / "learner", board="kv260")
+    emitter.emit_learner("reactxgb-compact", (x, y), out / "learner", hidden=64, board="kv260")
 
     # On the device, with no compiler.
     learner = emitter.LearnerSimulation(out / "learner")

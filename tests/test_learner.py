@@ -63,7 +63,7 @@ def test_a_kv260_learns_digits_and_then_other_classes(driver, tmp_path):
 
     assert np.bincount(y).tolist() == [50] * 10
     assert np.mean(learner.fit(x, y).predict(unseen) == truth) >= 0.9
-    assert_equals_reference(learner, model, x, y, unseen[:20])
+    assert_equals_reference(learner, model, x, y, unseen[:20], hidden=64)
 
     # Negatives, whose features need another scaling.
     names, few, tested = np.array(["nought", "one", "two"]), y < 3, truth < 3

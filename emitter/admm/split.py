@@ -17,6 +17,7 @@ from emitter.hardware.overrides import Overrides
 from emitter.hardware.search import Search
 from emitter.hardware.system import system_area
 from emitter.hls.costs import Resources
+from emitter.ir.contract.learning import ITERATIONS
 from emitter.ir.model import Model
 from emitter.support.errors import EmitterError
 
@@ -49,20 +50,17 @@ class Split:
         return max(self.design.timing.interval, self.design.dma_cycles)
 
     @cached_property
-    def iteration(self) -> int:
-        """The cycles of one, after the first."""
-        return Call(Program.of(self.plan), self.samples).cycles.total()
-
-    def learning(self, iterations: int) -> int:
-        """The cycles of both kernels in one fit: the features, and then the solver."""
-        first = Call(Program.of(self.plan), self.samples, first=True).cycles.total()
-        return self.samples * self.interval + first + (iterations - 1) * self.iteration
+    def learning(self) -> int:
+        """The cycles of both kernels in a fit by default: the features, and then the solver."""
+        program = Program.of(self.plan)
+        first, later = (Call(program, self.samples, first=f).cycles.total() for f in (True, False))
+        return self.samples * self.interval + first + (ITERATIONS - 1) * later
 
 
 class Splitter:
-    """The best split has the greatest product of the two rates, so that neither is starved.
+    """The best split has the least product of a frame's time and a fit's, which starves neither.
 
-    With `fps`, it has the fastest solver beside an inference kernel that reaches that rate.
+    With `fps`, it has the quickest fit among those whose inference reaches that rate.
     """
 
     def __init__(
@@ -95,6 +93,8 @@ class Splitter:
             return found
         wanted = f"reach {self._fps:,.0f} frames/s on" if self._fps else "fit"
         message = f"a learner on {self._model.name} cannot {wanted} {last.name}: {self._shortage}"
+        if not self._fps:
+            message += "; narrower hidden layers take less"
         others = [other for other in zynqs if board and other != board]
         if elsewhere := next(self._among(others, on_chip_only=False), None):
             message += (
@@ -121,7 +121,7 @@ class Splitter:
             found.append(split)
         if not found:
             return self._beside(least, room, target, on_chip_only)
-        return min(found, key=lambda split: split.iteration * (1 if self._fps else split.interval))
+        return min(found, key=lambda split: split.learning * (1 if self._fps else split.interval))
 
     def _beside(self, plan: Plan, room: Board, target: Target, on_chip_only: bool) -> Split | None:
         """Inference gets the `room` that `plan` leaves, and the solver then takes up the rest."""

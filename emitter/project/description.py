@@ -150,9 +150,10 @@ def describe_learner_output(sizes: list[int], formats: Formats) -> list[str]:
     return [
         f"A frame is the backbone's {sizes[0]} features, then {sizes[-1]} scores in units of "
         f"{2.0**-formats.value_fraction!r}.",
-        "With n classes learned, the label is that of the first largest among the first n scores.",
-        "The weights start with the scaling of the features and the head, which are random until "
-        "the learner's driver replaces them. Head.words, in its contract/heads.py, lays them out.",
+        "The scaling and the head lead the weights, as Head.words in the learner's "
+        "deploy/contract/heads.py lays them out. Until its driver loads them, the head is random.",
+        "With n classes, the label is the index of the largest of the first n scores, the "
+        "earliest of equals.",
     ]
 
 

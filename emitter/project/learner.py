@@ -69,8 +69,8 @@ def emit_learner(
     `data` is like what the device will learn from: it supplies test vectors, and the solver is
     sized for as many samples. The device sets its classes and its scaling from what it sees.
     `max_classes` is 32 by default, or twice the data's if that is more. `hidden`, `schedule` and
-    `seed` are as for `train_admm`. The `board`, a Zynq, is divided so that the product of the two
-    kernels' rates is greatest; with `fps`, the solver gets all that this rate leaves.
+    `seed` are as for `train_admm`. The `board`, a Zynq, is divided for the least product of a
+    frame's time and a fit's; with `fps`, the solver gets all that this rate leaves.
     """
     chosen, overrides = None if board is None else find_board(board), read_overrides(config)
     dataset = load_data(data)

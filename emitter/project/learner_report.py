@@ -17,7 +17,7 @@ def summarise_learner(name: str, split: Split, inference: Report, solver: Report
         "sizes": list(split.plan.sizes),
         "samples": split.samples,
         "iterations": ITERATIONS,
-        "seconds": 1 / target.rate(split.learning(ITERATIONS)),
+        "seconds": 1 / target.rate(split.learning),
         "iterations_per_second": solver["fps"],
         "pe": split.plan.pe,
         "simd": split.plan.simd,
