@@ -78,6 +78,15 @@ def test_any_classes_up_to_the_most_equal_the_reference(labels, boot, small_mode
     assert_equals_reference(learner, small_model, X, labels, extremes, iterations=4, **SETTINGS)
 
 
+def test_two_learners_on_one_board_keep_their_own_heads(boot):
+    first = boot().fit(X, Y, 2)
+    margins = first.margins(X)
+    second = boot().fit(X, Y == "dim", 2)
+    others = second.margins(X)
+    np.testing.assert_array_equal(first.margins(X), margins)
+    np.testing.assert_array_equal(second.margins(X), others)
+
+
 def test_a_spare_output_never_wins(boot):
     learner = boot().fit(X, Y, 2)
     learner.head.layers[-1][:] = -(2**24)
