@@ -134,5 +134,8 @@ class Splitter:
         if not design:
             self._shortage = f"beside the smallest solver, {search.shortage}"
             return None
+        if design.dma_cycles > interval_for(target, self._fps):
+            self._shortage = f"its DMA takes {design.dma_cycles:,} cycles a frame"
+            return None
         plan = fit_solver(self._plan, self._samples, room.less(design.resources), {})
         return Split(replace(design, target=target), plan, self._samples)

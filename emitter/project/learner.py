@@ -73,6 +73,8 @@ def emit_learner(
     frame's time and a fit's; with `fps`, the solver gets all that this rate leaves.
     """
     chosen, overrides = None if board is None else find_board(board), read_overrides(config)
+    if seed is None:
+        raise EmitterError("a learner needs a seed, so that its fits can be repeated and verified")
     dataset = load_data(data)
     original = load(model, data=dataset, precision=precision)
     backbone = backbone_of(original)
