@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from emitter.hardware.boards import Target
-from emitter.hardware.choices import Choices
 from emitter.hardware.figures import CurvePoint
-from emitter.hardware.overrides import allowed_foldings
+from emitter.hardware.fitting import choices_of
 from emitter.hardware.pipeline import Ports
 from emitter.hardware.search import Search
 from emitter.hardware.summary import rounded
@@ -16,8 +15,7 @@ _SLOWDOWNS = (2, 4, 8, 16, 64)
 
 def speed_curve(model: Model, target: Target, ports: Ports) -> list[CurvePoint]:
     """The fastest design, and then the smallest for some lower rates, as `emit --fps` gives."""
-    choices = {node: Choices(node, own) for node, own in allowed_foldings(model, {}, ports).items()}
-    search = Search(model, choices, target, ports)
+    search = Search(model, choices_of(model, None, ports), target, ports)
     if ports == "wires" or not (fastest := search.fastest()):
         return []
     designs = [fastest]
