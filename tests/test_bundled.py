@@ -16,7 +16,6 @@ from emitter.hardware.fitting import fit
 from emitter.passes.assembly import feature_values
 from emitter.support.resources import BUNDLED, SAMPLE_IMAGES
 
-ROOT = Path(__file__).parents[1]
 needs_fashion = pytest.mark.skipif(
     not Path("/usr/share/datasets/fashion-mnist").is_dir(), reason="dataset-fashion-mnist is absent"
 )
@@ -30,22 +29,30 @@ def own_booster(name):
 
 
 @needs_fashion
-@pytest.mark.parametrize(("name", "floor"), [("reactxgb-a", 0.9038), ("reactxgb-compact", 0.932)])
-def test_accuracy_from_the_cpp_with_xgboosts_own_leaves(name, floor, tmp_path):
-    model, test = emitter.load(name), emitter.load_data("fashion-mnist:test")
-    emitter.emit(model, tmp_path)
-    assert np.mean(emitter.predict(tmp_path, test) == test.y) >= floor
+@pytest.mark.parametrize(("name", "floor"), [("reactxgb-a", 0.9038), ("reactxgb-compact", 0.943)])
+def test_accuracy_from_the_cpp(name, floor, tmp_path):
+    test = emitter.load_data("fashion-mnist:test")
+    emitter.emit(name, tmp_path)
+    assert emitter.report(tmp_path, data=test)["accuracy"]["share"] >= floor
     assert emitter.verify(tmp_path, test.head(300)).failure is None
-    features = feature_values(model.backbone, test.x[:300]) * model.backbone.step
-    leaves = emitter.predict(tmp_path, test.x[:300], output="leaf")
+    leaves = [emitter.predict(model, SAMPLE_IMAGES, output="leaf") for model in (tmp_path, name)]
+    np.testing.assert_array_equal(*leaves)
+
+
+def test_the_leaves_are_xgboosts_own():
+    model, images = emitter.load("reactxgb-a"), np.load(SAMPLE_IMAGES)["x"]
+    features = xgboost.DMatrix(feature_values(model.backbone, images) * model.backbone.step)
     np.testing.assert_array_equal(
-        leaves, own_booster(name).predict(xgboost.DMatrix(features), pred_leaf=True)
+        emitter.predict(model, images, output="leaf"),
+        own_booster("reactxgb-a").predict(features, pred_leaf=True),
     )
 
 
-def test_the_compact_model_is_half_the_papers_work_and_an_eighth_of_its_size():
-    work = emitter.load("reactxgb-compact").work()
-    assert work.ops <= 1.14e6 and work.parameter_bytes <= 0.48e6
+def test_the_compact_model_is_a_third_of_the_papers_work_with_no_more_trees():
+    model = emitter.load("reactxgb-compact")
+    work, (forest,) = model.work(), model.find(kernels.Forest)
+    assert work.ops <= 0.76e6 and work.parameter_bytes <= 0.16e6
+    assert len(forest.splits) <= 20 and forest.depth <= 10
 
 
 @pytest.mark.parametrize(
