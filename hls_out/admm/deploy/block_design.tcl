@@ -12,7 +12,9 @@ if {$board eq ""} {
     error "install Vivado's board files for tul.com.tw:pynq-z2: they hold the DDR settings"
 }
 set_property board_part $board [current_project]
-set_property ip_repo_paths [list ../${project_name}_prj/solution1/impl/ip] [current_project]
+set_property ip_repo_paths {
+    ../admm_top_prj/solution1/impl/ip
+} [current_project]
 update_ip_catalog
 create_bd_design system
 
@@ -33,9 +35,9 @@ if {1000.0 / $given_mhz < $clock_period - 0.001} {
 }
 puts "INFO: $clocks"
 
-create_bd_cell -type ip -vlnv xilinx.com:hls:${project_name}:1.0 kernel
-set slaves {kernel/s_axi_control}
-set masters {kernel/m_axi_gmem0 kernel/m_axi_gmem1 kernel/m_axi_gmem2 kernel/m_axi_gmem3 kernel/m_axi_gmem4}
+create_bd_cell -type ip -vlnv xilinx.com:hls:admm_top:1.0 kernel
+lappend slaves kernel/s_axi_control
+lappend masters(kernel) kernel/m_axi_gmem0 kernel/m_axi_gmem1 kernel/m_axi_gmem2 kernel/m_axi_gmem3 kernel/m_axi_gmem4
 
 # Joins masters to slaves through a new interconnect.
 proc interconnect {name masters slaves} {
@@ -51,16 +53,17 @@ proc interconnect {name masters slaves} {
     }
 }
 interconnect control_bus ps/M_AXI_GP0 $slaves
-interconnect memory_bus $masters ps/S_AXI_HP0
+interconnect memory_bus $masters(kernel) ps/S_AXI_HP0
 
 create_bd_cell -type ip -vlnv xilinx.com:ip:proc_sys_reset reset
 connect_bd_net [get_bd_pins ps/FCLK_RESET0_N] [get_bd_pins reset/ext_reset_in]
 connect_bd_net [get_bd_pins ps/FCLK_CLK0] [get_bd_pins {
-    ps/M_AXI_GP0_ACLK ps/S_AXI_HP0_ACLK
-    reset/slowest_sync_clk kernel/ap_clk control_bus/*ACLK memory_bus/*ACLK
+    ps/M_AXI_GP0_ACLK reset/slowest_sync_clk control_bus/*ACLK
+    kernel/ap_clk memory_bus/*ACLK ps/S_AXI_HP0_ACLK
 }]
 connect_bd_net [get_bd_pins reset/peripheral_aresetn] [get_bd_pins {
-    kernel/ap_rst_n control_bus/*ARESETN memory_bus/*ARESETN
+    control_bus/*ARESETN
+    kernel/ap_rst_n memory_bus/*ARESETN
 }]
 assign_bd_address
 validate_bd_design
@@ -70,5 +73,5 @@ add_files -norecurse [make_wrapper -files [get_files system.bd] -top]
 set_property top system_wrapper [current_fileset]
 launch_runs impl_1 -to_step write_bitstream -jobs 4
 wait_on_run impl_1
-file copy -force vivado/system.runs/impl_1/system_wrapper.bit ${project_name}.bit
-file copy -force vivado/system.gen/sources_1/bd/system/hw_handoff/system.hwh ${project_name}.hwh
+file copy -force vivado/system.runs/impl_1/system_wrapper.bit admm_top.bit
+file copy -force vivado/system.gen/sources_1/bd/system/hw_handoff/system.hwh admm_top.hwh

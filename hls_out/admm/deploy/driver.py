@@ -17,7 +17,7 @@ INTERFACE = json.loads((HERE / "interface.json").read_text())
 CONTRACT = json.loads((HERE / "contract.json").read_text())
 ENCODING = Encoding(**{**CONTRACT["encoding"], "shape": tuple(CONTRACT["encoding"]["shape"])})
 DECODING = Decoding(**CONTRACT["decoding"])
-CONTROL, START, DONE = 0x00, 0x1, 0x2
+CONTROL, START, DONE, IDLE = 0x00, 0x1, 0x2, 0x4
 
 
 def encoded(samples):
@@ -28,40 +28,51 @@ def encoded(samples):
 
 
 class Device:
-    """The overlay, and the kernel's registers."""
+    """The overlay, and the kernel's registers. `overlay` is one that is already loaded."""
 
-    def __init__(self, bitstream=HERE / "admm_top.bit"):
-        self.overlay = Overlay(str(bitstream))
+    def __init__(self, bitstream=HERE / "admm_top.bit", overlay=None):
+        self.overlay = Overlay(str(bitstream)) if overlay is None else overlay
         self._buffers = {}
+        self._running = False
 
     def _set(self, register, value):
         self.overlay.kernel.write(INTERFACE["registers"][register], int(value))
 
     def _place(self, register, values):
         """Copy `values` to memory that the kernel can reach, and give it the address."""
+        # After Ctrl-C the kernel runs on, and its memory must stay until it ends.
+        while self._running and not self.overlay.kernel.read(CONTROL) & IDLE:
+            pass
+        self._running = False
         buffer = self._buffers[register] = allocate(values.shape, values.dtype)
         buffer[...] = values
         buffer.flush()
-        high, low = divmod(buffer.device_address, 1 << 32)
-        self._set(register, low)
-        if INTERFACE["address_bits"] == 64:
-            self.overlay.kernel.write(INTERFACE["registers"][register] + 4, high)
+        for offset, word in self._address(register).items():
+            self.overlay.kernel.write(offset, word)
         return buffer
 
+    def _address(self, register):
+        """That of the register's buffer, as the word at each offset."""
+        offset, address = INTERFACE["registers"][register], self._buffers[register].device_address
+        words = range(INTERFACE["address_bits"] // 32)
+        return {offset + 4 * i: address >> 32 * i & 0xFFFFFFFF for i in words}
+
     def _start(self):
+        self._running = True
         self.overlay.kernel.write(CONTROL, START)
 
     def _wait(self):
         while not self.overlay.kernel.read(CONTROL) & DONE:
             pass
+        self._running = False
 
 
 class Trainer(Device):
-    def train(self, samples, labels, iterations=30):
+    def train(self, samples, labels, iterations=30, classes=INTERFACE["classes"]):
         """Each layer's weights, ready for the inference driver's `set_weights`.
 
         `samples` are what the feature kernel gives, or real values if the model has none.
-        `labels` are class indices.
+        `labels` are class indices below `classes`. Outputs beyond those get weights of 0.
         """
         rows = encoded(samples)
         if len(rows) != len(labels):
@@ -73,6 +84,7 @@ class Trainer(Device):
         self._place("sums", np.zeros(INTERFACE["sums"], np.int64))
         weights = self._place("weights", np.fromfile(HERE.parent / "weights/initial.bin", np.int32))
         self._set("count", len(rows))
+        self._set("classes", classes)
         self._set("done", 0)
         self._set("iterations", iterations)
         self._start()

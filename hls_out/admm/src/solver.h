@@ -11,6 +11,7 @@ struct solver {
     static constexpr int LAYERS = 2;
     static constexpr int INPUTS = 6;
     static constexpr int CLASSES = 3;
+    static constexpr int OUTPUT_START = 28;
     static constexpr int SIZE_BITS = 9;
 
     // The data path
@@ -47,7 +48,6 @@ struct solver {
     // The schedule
     static constexpr bool KEEPS_STATE = false;
     static constexpr int WARM_START = 0;
-    static constexpr int MARGIN_ROUNDS = 2;
     static constexpr int RELU_WEIGHT = 1;
     static constexpr int RELU_PULL = 32768;
     static constexpr int HINGE_REACH = 4194304;

@@ -2,7 +2,7 @@
 //
 //   csim               check every weight after every iteration
 //   csim --frames N    the same, for at most N iterations
-//   csim --serve FOLDER COUNT ITERATIONS
+//   csim --serve FOLDER COUNT ITERATIONS [CLASSES]
 //       Train on FOLDER's samples.bin, labels.bin and initial.bin. After each iteration, write to
 //       stdout the status, the training errors, two residuals, the cycles and the weights.
 #pragma once
@@ -16,7 +16,7 @@ namespace tb {
 template <class Design>
 using solver_call = int(const int16_t *samples, const int32_t *labels, int32_t *weights,
                         typename Design::words_t *words, typename Design::sums_t *sums,
-                        unsigned count, unsigned done);
+                        unsigned count, unsigned classes, unsigned done);
 
 // Working memory. It starts as junk, since the solver may count on nothing in it.
 template <class Beat>
@@ -32,6 +32,7 @@ struct training {
     using sums_t = typename Design::sums_t;
     std::vector<int16_t> samples;
     std::vector<int32_t> labels, weights;
+    unsigned classes = Design::CLASSES;
     std::vector<words_t> words =
         beats_for<words_t>(Design::WORDS + Design::WORDS_PER_SAMPLE * labels.size());
     std::vector<sums_t> sums = beats_for<sums_t>(Design::SUMS);
@@ -39,7 +40,7 @@ struct training {
 
     int iterate() {
         return TOP(samples.data(), labels.data(), weights.data(), words.data(), sums.data(),
-                   labels.size(), done++);
+                   labels.size(), classes, done++);
     }
 
     static int self_test(std::size_t most_iterations = SIZE_MAX) {
@@ -67,10 +68,11 @@ struct training {
     }
 
 #ifdef HOST_SIMULATION
-    static int serve(const std::string &folder, std::size_t count, unsigned iterations) {
+    static int serve(const std::string &folder, std::size_t count, unsigned iterations,
+                     unsigned classes) {
         training run{read_image<int16_t>(folder + "/samples.bin", count * Design::INPUTS),
                      read_image<int32_t>(folder + "/labels.bin", count),
-                     read_image<int32_t>(folder + "/initial.bin", Design::WEIGHTS)};
+                     read_image<int32_t>(folder + "/initial.bin", Design::WEIGHTS), classes};
         for (int status = 0; status == 0 && run.done < iterations;) {
             host::cycle = 0;
             status = run.iterate();
@@ -95,9 +97,10 @@ struct training {
             return self_test(count);
         }
 #ifdef HOST_SIMULATION
-        if (arguments.size() == 4 && arguments[0] == "--serve") {
+        if ((arguments.size() == 4 || arguments.size() == 5) && arguments[0] == "--serve") {
             return serve(arguments[1], std::atoll(arguments[2].c_str()),
-                         std::atoi(arguments[3].c_str()));
+                         std::atoi(arguments[3].c_str()),
+                         arguments.size() == 5 ? std::atoi(arguments[4].c_str()) : Design::CLASSES);
         }
 #endif
         fail("unknown option " + arguments[0]);

@@ -19,7 +19,7 @@ INTERFACE = json.loads((HERE / "interface.json").read_text())
 CONTRACT = json.loads((HERE / "contract.json").read_text())
 ENCODING = Encoding(**{**CONTRACT["encoding"], "shape": tuple(CONTRACT["encoding"]["shape"])})
 DECODING = Decoding(**CONTRACT["decoding"])
-CONTROL, START, DONE = 0x00, 0x1, 0x2
+CONTROL, START, DONE, IDLE = 0x00, 0x1, 0x2, 0x4
 
 
 def encoded(samples):
@@ -30,40 +30,51 @@ def encoded(samples):
 
 
 class Device:
-    """The overlay, and the kernel's registers."""
+    """The overlay, and the kernel's registers. `overlay` is one that is already loaded."""
 
-    def __init__(self, bitstream=HERE / "reactxgb_top.bit"):
-        self.overlay = Overlay(str(bitstream))
+    def __init__(self, bitstream=HERE / "reactxgb_top.bit", overlay=None):
+        self.overlay = Overlay(str(bitstream)) if overlay is None else overlay
         self._buffers = {}
+        self._running = False
 
     def _set(self, register, value):
         self.overlay.kernel.write(INTERFACE["registers"][register], int(value))
 
     def _place(self, register, values):
         """Copy `values` to memory that the kernel can reach, and give it the address."""
+        # After Ctrl-C the kernel runs on, and its memory must stay until it ends.
+        while self._running and not self.overlay.kernel.read(CONTROL) & IDLE:
+            pass
+        self._running = False
         buffer = self._buffers[register] = allocate(values.shape, values.dtype)
         buffer[...] = values
         buffer.flush()
-        high, low = divmod(buffer.device_address, 1 << 32)
-        self._set(register, low)
-        if INTERFACE["address_bits"] == 64:
-            self.overlay.kernel.write(INTERFACE["registers"][register] + 4, high)
+        for offset, word in self._address(register).items():
+            self.overlay.kernel.write(offset, word)
         return buffer
 
+    def _address(self, register):
+        """That of the register's buffer, as the word at each offset."""
+        offset, address = INTERFACE["registers"][register], self._buffers[register].device_address
+        words = range(INTERFACE["address_bits"] // 32)
+        return {offset + 4 * i: address >> 32 * i & 0xFFFFFFFF for i in words}
+
     def _start(self):
+        self._running = True
         self.overlay.kernel.write(CONTROL, START)
 
     def _wait(self):
         while not self.overlay.kernel.read(CONTROL) & DONE:
             pass
+        self._running = False
 
 
 SENT, RECEIVED = Framing(**INTERFACE["input"]), Framing(**INTERFACE["output"])
 
 
 class Accelerator(Device):
-    def __init__(self, *bitstream):
-        super().__init__(*bitstream)
+    def __init__(self, *bitstream, **options):
+        super().__init__(*bitstream, **options)
         self._stale = True
         for register, file in INTERFACE["weights"].items():
             self._place(register, np.fromfile(HERE.parent / file, np.int32))
@@ -74,18 +85,34 @@ class Accelerator(Device):
         words = np.ascontiguousarray(weights).view(np.int32).ravel()
         if len(words) != size:
             raise ValueError(f"{layer} takes {4 * size} bytes")
-        self._buffers["weights_port"][start : start + size] = words
+        self.set_words(start, words)
+
+    def set_words(self, start, words):
+        """Replace part of the image that the kernel loads."""
+        self._buffers["weights_port"][start : start + len(words)] = words
         self._buffers["weights_port"].flush()
         self._stale = True
 
     def run(self, samples):
         """The kernel's integer output, one row a sample."""
-        beats = SENT.pack(encoded(samples))
+        return self.run_encoded(encoded(samples))
+
+    def run_encoded(self, rows):
+        beats = SENT.pack(rows)
         frames = MAX_TRANSFER // max(SENT.frame_bytes, RECEIVED.frame_bytes)
         parts = [self._transfer(beats[i : i + frames]) for i in range(0, len(beats), frames)]
         return np.concatenate(parts)
 
+    def _reclaim(self):
+        """Another of these objects may have had the kernel since, and left it other weights."""
+        for register in self._buffers:
+            for offset, word in self._address(register).items():
+                if self.overlay.kernel.read(offset) != word:
+                    self.overlay.kernel.write(offset, word)
+                    self._stale = True
+
     def _transfer(self, beats):
+        self._reclaim()
         dma = self.overlay.dma
         sent = allocate(beats.shape, beats.dtype)
         received = allocate((len(beats), RECEIVED.beats * RECEIVED.slots), RECEIVED.dtype)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from . import photos
 from .errors import DataError
 
 if TYPE_CHECKING:
@@ -31,6 +32,9 @@ class Encoding:
     Without `gain` a value is sent as it is. With it, round((x - centre) * gain) is sent, clipped to
     `dtype` if `clips` and refused beyond it otherwise. Both have a value for each channel, or one
     for each value of a frame.
+
+    A model that `resizes` takes photos of any size, grey or colour, as arrays, PIL images, paths,
+    lists of those, or a folder. `resizing.py` has the rule.
     """
 
     shape: tuple[int, int, int]
@@ -45,6 +49,7 @@ class Encoding:
     # Whether a pandas categorical column that has no entry above stands for its own codes.
     takes_codes: bool = False
     extractor: str = ""  # a pretrained network that turns images into this model's features
+    resizes: bool = False
 
     @property
     def size(self) -> int:
@@ -63,7 +68,7 @@ class Encoding:
         return tuple(self.shape["HWC".index(axis)] for axis in layout)
 
     def encode(self, data: Any, label: str | int | None = None) -> Array:
-        """An array, DataFrame or Series as one row of port values a sample."""
+        """An array, a DataFrame, a Series or photos as one row of port values a sample."""
         return self.quantise(self.arrange(data, label))
 
     def arrange(self, data: Any, label: str | int | None = None) -> Array:
@@ -74,6 +79,8 @@ class Encoding:
             data = columns.in_rows(data, self.feature_names, self.size)
             positions = columns.feature_positions(data, label, self.feature_names, self.size)
             x = columns.features_at(data, positions, self.categories, self.takes_codes)
+        elif self.resizes and getattr(data, "shape", ())[1:] != (self.size,):
+            return photos.frames(data, self.shape)
         else:
             x = np.asanyarray(data)
         if x.dtype.kind not in "buif":

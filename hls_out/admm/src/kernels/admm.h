@@ -121,7 +121,7 @@ struct machine {
             case TAKE_SAMPLES:
                 return ports<S>::take_samples(samples, at, state);
             case TAKE_WEIGHTS:
-                return ports<S>::take_weights(weights + step.argument, step.rows, at, state);
+                return ports<S>::take_weights(weights, step.rows, at, state);
             case GIVE_WEIGHTS:
                 return ports<S>::give_weights(weights + step.argument, step.rows, at);
         }
@@ -235,11 +235,12 @@ struct machine {
 
     // Runs iterations `done` to `done + iterations`. From 0 it starts at the caller's weights, and
     // otherwise goes on from its memories. The caller's weights are written only if all went well.
-    int run(unsigned count, unsigned done, unsigned iterations) {
+    int run(unsigned count, unsigned classes, unsigned done, unsigned iterations) {
 #pragma HLS inline
-        if (count == 0) return BAD_INPUT_STATUS;
+        if (count == 0 || classes < 2 || classes > S::CLASSES) return BAD_INPUT_STATUS;
         fewest_errors = state.count = count;
         state.scale = bit_length(count);
+        state.classes = classes;
         if (done > 0) restore();
         int on_overflow = 0;
     next:

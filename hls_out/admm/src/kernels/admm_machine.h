@@ -115,6 +115,7 @@ struct registers {
     int status;
     unsigned count, first;  // all samples, and the block's first
     int scale;              // the bits of `count`
+    unsigned classes;       // in use; the other outputs' weights, scores and targets stay 0
     int argument;           // the instruction's, for its updates
     int64_t linear_residual, activation_residual, errors;
     int64_t ridge;

@@ -15,7 +15,7 @@ struct margins {
     // Round 0 finds each sample's own score. The others sum what its rivals lack, beyond the last
     // round's rise. Returns the samples that are wrong. A sample comes up once in BAND beats.
     static int scan(const typename S::words_t *words, uint32_t start, unsigned top,
-                    up_to<S::TILE_ROWS> height, int round) {
+                    up_to<S::TILE_ROWS> height, up_to<S::CLASSES> classes, int round) {
 #pragma HLS inline
         auto &own_scores = S::own_scores();
         auto &shortfalls = S::shortfalls();
@@ -42,7 +42,7 @@ struct margins {
 #pragma HLS unroll
                 const unsigned column = unsigned(i) / BAND * LANES + l;
                 const int64_t score = narrow<S::VALUE_BITS>(scores.lane[l]), lead = score - own;
-                const bool is_other = column != label && column < S::CLASSES;
+                const bool is_other = column != label && column < classes;
                 const bool is_rival = is_other && lead + ONE > rise;
                 if (column == label) found = score;
                 total += is_rival ? lead + ONE : 0;
@@ -59,16 +59,16 @@ struct margins {
         return errors;
     }
 
-    // Leaves the rises in S::quotients().
+    // Leaves the rises in S::quotients(). After round 0, there is one for each bit of `classes - 1`.
     static void raise(const typename S::words_t *words, const bursts &scores, const window &at,
                       registers &state) {
 #pragma HLS inline
     round:
-        for (int round = 0; round <= S::MARGIN_ROUNDS; round++) {
+        for (int round = 0; 1u << round < 2 * state.classes; round++) {
             uint32_t start = scores.from;
         band:
             for (int top = 0; top < at.height; top += BAND) {
-                const int errors = scan(words, start, top, at.height, round);
+                const int errors = scan(words, start, top, at.height, state.classes, round);
                 if (round == 1) state.errors += errors;
                 start += scores.from_stride;
             }

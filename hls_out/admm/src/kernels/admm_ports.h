@@ -12,14 +12,15 @@ struct ports {
 #pragma HLS inline
         const int32_t *own = labels + state.first + at.row;
         const up_to<S::TILE_ROWS> height = at.height;
+        const unsigned classes = within<S::CLASSES>(state.classes);
         bool all_known = true;
     label:
         for (up_to<S::TILE_ROWS> row = 0; row < height; row++) {
 #pragma HLS pipeline II=1
             CYCLE();
             const uint32_t label = own[unsigned(row)];
-            all_known &= label < S::CLASSES;
-            S::labels()[unsigned(row)] = label < S::CLASSES ? label : 0;
+            all_known &= label < classes;
+            S::labels()[unsigned(row)] = label < classes ? label : 0;
         }
         STALL(S::DDR_LATENCY + S::FLUSH);
         if (!all_known) state.fail(BAD_INPUT_STATUS);
@@ -49,20 +50,22 @@ struct ports {
         }
     }
 
-    // `layer` holds a layer's weights by output, `size` for each.
-    static void take_weights(const int32_t *layer, int size, const window &at, registers &state) {
+    // From the instruction's argument on, a layer's weights lie by output, `size` for each.
+    static void take_weights(const int32_t *weights, int size, const window &at, registers &state) {
 #pragma HLS inline
         constexpr int32_t LIMIT = 1 << (S::WEIGHT_BITS - 1);
         const up_to<S::TILE_ROWS> height = at.height;
-        const int32_t *line = layer + at.column * size + at.row;
+        const int32_t *line = weights + state.argument + at.column * size + at.row;
+        const bool is_output = state.argument == S::OUTPUT_START;
         bool all_fit = true;
     column:
         for (int column = 0; column < at.width; column++, line += size) {
+            const int32_t mask = is_output && unsigned(at.column + column) >= state.classes ? 0 : -1;
         weight:
             for (up_to<S::TILE_ROWS> row = 0; row < height; row++) {
 #pragma HLS pipeline II=1
                 CYCLE();
-                const int32_t weight = line[unsigned(row)];
+                const int32_t weight = line[unsigned(row)] & mask;
                 all_fit &= weight > -LIMIT && weight < LIMIT;
                 S::tile()[unsigned(row)][column] = narrow<S::WEIGHT_BITS>(weight);
             }

@@ -89,7 +89,7 @@ struct ridges {
     row:
         for (int row = 0; row < size; row++) {
         column:
-            for (int column = 0; column < S::CLASSES; column++) {
+            for (unsigned column = 0; column < state.classes; column++) {
 #pragma HLS pipeline off
                 const int64_t weight = narrow<S::WEIGHT_BITS>(entry(words, fit, row, column));
                 const uint32_t magnitude = weight < 0 ? -weight : weight;

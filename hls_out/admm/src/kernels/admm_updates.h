@@ -145,11 +145,13 @@ struct updates {
 
     // Reads the scores. The true class rises by what RAISE found, and leads every other by 1.
     struct margin : moves<WORD_PORT, WORD_PORT> {
-        static void apply(cell &c, const registers &) {
+        static void apply(cell &c, const registers &state) {
             const int64_t score = narrow<BITS>(c.read);
             const int64_t raised =
                 int64_t(S::own_scores()[c.tile_row]) + narrow<BITS>(S::quotients()[c.tile_row]);
-            c.written = c.value(is_own(c) ? raised : score < raised - ONE ? score : raised - ONE);
+            const bool gives_way =
+                c.column < within<S::CLASSES>(state.classes) && score > raised - ONE;
+            c.written = c.value(is_own(c) ? raised : gives_way ? raised - ONE : score);
             c.linear = square(c.written - score);
             c.held = S::LAYERS > 1 ? c.value(c.written - score) : 0;
         }
