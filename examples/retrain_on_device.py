@@ -35,10 +35,10 @@ def main(out: Path) -> dict[str, float]:
 
     # On the device, with no compiler.
     learner = emitter.LearnerSimulation(out / "learner")
-    scores = {"ten digits": np.mean(learner.fit(x, y).predict(unseen) == truth)}
+    scores = {"ten digits": np.mean(learner.fit(x, y, iterations=10).predict(unseen) == truth)}
     learner.save(out / "digits.hlsm")
     parity = np.array(["even", "odd"])
-    answers = learner.fit(x, parity[y % 2]).predict(unseen)
+    answers = learner.fit(x, parity[y % 2], iterations=10).predict(unseen)
     scores["even or odd"] = np.mean(answers == parity[truth % 2])
 
     # At the desk again, what it saved is a model like any other.

@@ -62,8 +62,8 @@ def test_a_kv260_learns_digits_and_then_other_classes(driver, tmp_path):
     learner = driver(tmp_path / "learner")["Learner"]()
 
     assert np.bincount(y).tolist() == [50] * 10
-    assert np.mean(learner.fit(x, y).predict(unseen) == truth) >= 0.9
-    assert_equals_reference(learner, model, x, y, unseen[:20], hidden=64)
+    assert np.mean(learner.fit(x, y, 10).predict(unseen) == truth) >= 0.9
+    assert_equals_reference(learner, model, x, y, unseen[:20], hidden=64, iterations=10)
 
     # Negatives, whose features need another scaling.
     names, few, tested = np.array(["nought", "one", "two"]), y < 3, truth < 3
@@ -73,9 +73,9 @@ def test_a_kv260_learns_digits_and_then_other_classes(driver, tmp_path):
 
 @pytest.mark.parametrize("labels", [Y, np.arange(60) // 12 * -7, np.arange(60) < 20])
 def test_any_classes_up_to_the_most_equal_the_reference(labels, boot, small_model):
-    learner = boot().fit(255 - X, np.arange(60) % 4, 1).fit(X, labels, 4)
+    learner = boot().fit(255 - X, np.arange(60) % 4, 1).fit(X, labels)
     extremes = np.concatenate([images(20, 7, 6, 1) // 128 * 255, 0 * X[:1], 0 * X[:1] + 255])
-    assert_equals_reference(learner, small_model, X, labels, extremes, iterations=4, **SETTINGS)
+    assert_equals_reference(learner, small_model, X, labels, extremes, **SETTINGS)
 
 
 def test_two_learners_on_one_board_keep_their_own_heads(boot):

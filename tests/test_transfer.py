@@ -25,11 +25,12 @@ def test_the_averages_of_the_stage_before_the_last_follow_the_features():
     rows = X.reshape(len(X), -1)
     values = reference.run(wider.node, rows)
     np.testing.assert_array_equal(values[:, :16], reference.run(own.node, rows))
-    assert len(graph.ordered(wider.node)) == len(graph.ordered(own.node)) + 3
+    assert len(graph.ordered(wider.node)) == len(graph.ordered(own.node)) + 4
 
     stage = {op.name: x for op, x in graph.trace(graph.ordered(own.real), X)}["block0"]
+    quarters = [q.mean((1, 2)) for half in np.split(stage, [4], 1) for q in np.split(half, 2, 2)]
     for averages in ((values * wider.step)[:, 16:], real.run(wider.real, X)[:, 16:]):
-        np.testing.assert_allclose(averages, stage.mean((1, 2)), atol=1e-3)
+        np.testing.assert_allclose(averages, np.hstack(quarters), atol=1e-3)
 
 
 def test_a_backbone_of_one_stage_stays_as_it_is():
