@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,9 @@ import emitter
 from emitter.data.resnet import resnet_features
 
 Split = tuple[np.ndarray, np.ndarray]
+
+# Chosen on a fifth of the training features, held out.
+ITERATIONS = 8
 
 
 def _percent(share: float) -> str:
@@ -62,27 +66,17 @@ def _thesis_rows(train: Split, test: Split) -> Iterator[list[Any]]:
         forward,
     ]
     for schedule in ("paper", "default"):
-        estimator = emitter.ADMMClassifier(256, 10, schedule).fit(*train, test=test)
-        score, forward = timed(lambda estimator=estimator: estimator.score(*test))
-        seconds = estimator.history_[-1]["seconds"]
-        yield [
-            f"ADMM, {schedule}, 10 iterations",
-            _percent(estimator.score(*train)),
-            _percent(score),
-            seconds,
-            forward,
-        ]
-    for record in estimator.history_:
-        if record["test_accuracy"] >= adam_score:
-            name = f"ADMM, default, first at Adam's accuracy: iteration {record['iteration']}"
-            yield [name, "-", _percent(record["test_accuracy"]), record["seconds"], "-"]
-            break
+        estimator = emitter.ADMMClassifier(256, ITERATIONS, schedule)
+        _, seconds = timed(partial(estimator.fit, *train))
+        score, forward = timed(partial(estimator.score, *test))
+        name = f"ADMM, {schedule}, {ITERATIONS} iterations"
+        yield [name, _percent(estimator.score(*train)), _percent(score), seconds, forward]
 
 
 def thesis(_: Path) -> None:
     splits = [emitter.load_data(f"cifar10:{split}") for split in ("train", "test")]
     features, seconds = timed(lambda: [(np.array(resnet_features(d.x)), d.y) for d in splits])
-    heads = ["method", "train %", "test %", "minimisation s", "feed-forward s"]
+    heads = ["method", "train %", "test %", "training s", "feed-forward s"]
     print_table(
         f"CIFAR-10 on ResNet-50 features ({seconds:.0f} s for features, which are cached)",
         heads,

@@ -1,6 +1,7 @@
 """The estimator, the models that it makes, and training at scale."""
 
 import json
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,18 @@ import torch
 from sklearn.base import clone
 from sklearn.datasets import load_digits, make_blobs, make_moons
 from sklearn.linear_model import RidgeClassifier
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import emitter
 from emitter import ADMMClassifier, EmitterError
 from emitter.admm import blocks
+from emitter.admm.arithmetic import Double
+from emitter.admm.refits import SparseRefits, TunedRefits
+from emitter.admm.samples import Samples
 from emitter.admm.schedules import Schedule
 from emitter.data import resnet
+from emitter.ir.contract.heads import logit_scale
 
 X, Y = load_digits(return_X_y=True)
 TRAIN, TEST = slice(1200), slice(1200, None)
@@ -33,6 +38,27 @@ def test_it_beats_a_linear_model(engine, hidden):
     assert score > RidgeClassifier().fit(X[TRAIN], Y[TRAIN]).score(X[TEST], Y[TEST]) + 0.03
     first, last = estimator.history_[0], estimator.history_[-1]
     assert last["test_accuracy"] == score and last["linear_residual"] < first["linear_residual"]
+
+
+@engines
+def test_four_narrow_layers_learn(engine):
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    assert cross_val_score(ADMMClassifier((32,) * 4, engine=engine), X, Y, cv=folds).mean() > 0.95
+
+
+@engines
+def test_a_curve_is_found_among_columns_of_noise(engine):
+    x, y = make_moons(2400, noise=0.15, random_state=1)
+    x = np.c_[x, np.random.default_rng(0).normal(size=(2400, 12))]
+    assert ADMMClassifier(engine=engine).fit(x[:1600], y[:1600]).score(x[1600:], y[1600:]) > 0.9
+
+
+@pytest.mark.parametrize("hidden", [[], [20, 12]])
+def test_leaving_out_samples_that_have_their_margins_changes_nothing(hidden):
+    problem = Samples.of(emitter.load_data((X, Y))).problem(hidden, "default", 0, fixed=False)
+    dense, sparse = (list(islice(k(problem, Double()), 5))[-1] for k in (TunedRefits, SparseRefits))
+    for got, wanted in zip(sparse.weights, dense.weights, strict=True):
+        np.testing.assert_allclose(got, wanted, atol=1e-9)
 
 
 def test_it_learns_a_curve_in_scikit_learns_tools():
@@ -102,8 +128,8 @@ def test_awkward_columns_and_labels(engine):
 @engines
 @pytest.mark.parametrize("schedule", ["default", "paper"])
 def test_fewer_samples_than_features(engine, schedule):
-    estimator = ADMMClassifier(64, 10, schedule, engine).fit(X[:30], Y[:30] * 7 - 3)
-    assert estimator.score(X[:30], Y[:30] * 7 - 3) > 0.95
+    estimator = ADMMClassifier(64, 10, schedule, engine).fit(X[:50], Y[:50] * 7 - 3)
+    assert estimator.score(X[:50], Y[:50] * 7 - 3) == 1
 
 
 @pytest.mark.parametrize(
@@ -135,7 +161,7 @@ def test_the_model_is_the_solvers_own_forward_pass(x, tmp_path):
         emitter.predict(tmp_path, x, output="margin"), estimator.decision_function(x)
     )
     floats = emitter.predict(estimator, x, engine="float", output="margin")
-    np.testing.assert_allclose(floats, estimator.decision_function(x), atol=0.05)
+    assert np.abs(floats - estimator.decision_function(x)).max() / logit_scale(10) < 0.01
     assert emitter.lint(tmp_path) == []
 
 

@@ -30,6 +30,13 @@ def test_relu_update(math, a, m):
     )
 
 
+@given(a=values, m=values)
+def test_follow_update(a, m):
+    side = GRID[(GRID >= 0) == (m >= 0)]
+    best = side[np.argmin(1e6 * (a - np.maximum(side, 0)) ** 2 + (side - m) ** 2)]
+    assert steps.follow_update(np.array(a), np.array(m)) == pytest.approx(best, abs=1e-3)
+
+
 @maths
 @given(m=values, multiplier=values, beta=st.sampled_from([0.5, 1, 4]), label=st.integers(0, 1))
 def test_hinge_update(math, m, multiplier, beta, label):

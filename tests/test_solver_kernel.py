@@ -24,6 +24,7 @@ from emitter.admm.refits import TunedRefits
 from emitter.admm.samples import Samples
 from emitter.admm.schedules import SCHEDULES
 from emitter.admm.solver import Solver
+from emitter.admm.steps import with_ones
 from emitter.hardware.boards import find_board
 from emitter.simulation.solver import build_kernel, run_kernel
 from emitter.support.resources import TEMPLATES
@@ -32,11 +33,19 @@ X, Y = load_digits(return_X_y=True)
 SAMPLES = Samples.of(emitter.load_data((X[:1100, 10:47], Y[:1100])))
 
 
+def assert_equals_reference(kernel, problem, iterations):
+    results = run_kernel(kernel, problem, iterations)
+    for (got, _), wanted in zip(results, Solver(problem, Fixed()), strict=False):
+        assert all(map(np.array_equal, got.weights, wanted.weights))
+        assert got[1:] == wanted[1:]
+
+
 @pytest.mark.parametrize(
     ("schedule", "hidden", "array", "build"),
     [
         ("default", [19], (1, 1, 16), "native"),
         ("default", [21, 13], (6, 8, 16), "sanitize"),
+        ("default", [24, 17], (6, 4, 32), "ap_int"),
         ("default", [70], (28, 32, 288, "uram", 448, 1), "native"),
         ("paper", [19], (2, 4, 32), "ap_int"),
         ("paper", [21, 13], (4, 32, 128), "native"),
@@ -84,11 +93,7 @@ def test_more_classes_than_a_tile_has_columns():
     data = emitter.load_data((X[:300, 8:40], Y[:300] * 4 + np.arange(300) % 4))
     problem = Samples.of(data).problem([16], "default", 0, fixed=True)
     kernel = build_kernel(Plan(tuple(problem.sizes), problem.schedule, 2, 2, 16), "ap_int")
-    for (got, _), wanted in zip(
-        run_kernel(kernel, problem, 2), Solver(problem, Fixed()), strict=False
-    ):
-        assert all(map(np.array_equal, got.weights, wanted.weights))
-        assert got[1:] == wanted[1:]
+    assert_equals_reference(kernel, problem, 2)
 
 
 @pytest.mark.parametrize(("name", "members"), [("opcode", Code), ("update_t", Kind)])
@@ -109,12 +114,17 @@ def test_a_ladder_that_ends_early_and_a_retreat(hidden, monkeypatch):
         data = emitter.load_data((x, x[:, 0] > x[:, 1]))
         problem = Samples.of(data).problem(hidden, "default", 0, fixed=True)
         kernel = kernel or build_kernel(Plan(tuple(problem.sizes), problem.schedule))
-        for (got, _), wanted in zip(
-            run_kernel(kernel, problem, 25), Solver(problem, Fixed()), strict=False
-        ):
-            assert all(map(np.array_equal, got.weights, wanted.weights))
-            assert got[1:] == wanted[1:]
+        assert_equals_reference(kernel, problem, 25)
     assert retreats or not hidden
+
+
+def test_hidden_layers_saturate_alike():
+    problem = SAMPLES.problem([19], "default", 0, fixed=True)
+    problem = replace(problem, weights=[problem.weights[0] * 48, problem.weights[1]])
+    outputs = with_ones(problem.inputs(slice(None), Fixed())) @ problem.weights[0]
+    assert outputs.min() < -32 and outputs.max() > 32
+    kernel = build_kernel(Plan(tuple(problem.sizes), problem.schedule, 1, 1, 16))
+    assert_equals_reference(kernel, problem, 3)
 
 
 def test_failures_come_back_as_a_status():
@@ -161,4 +171,4 @@ def test_the_thesis_solver_iterates_twice_a_second_on_a_kv260():
     board = find_board("kv260")
     plan = fit_solver(Plan((2048, 256, 10), SCHEDULES["default"]), 50_000, board, {})
     call = Call(Program.of(plan), 50_000)
-    assert board.holds(area(plan)) and call.cycles.total() <= 100e6 and call.busy > 0.6
+    assert board.holds(area(plan)) and call.cycles.total() <= 100e6 and call.busy >= 0.7

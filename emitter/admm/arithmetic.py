@@ -14,6 +14,7 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from emitter.admm import cholesky
 from emitter.admm.formats import (
     COARSE_FRACTION,
+    SAMPLE_TYPE,
     VALUE_BITS,
     VALUE_FRACTION,
     WEIGHT_BITS,
@@ -30,6 +31,10 @@ class Float:
 
     def value(self, x: Array) -> Array:
         """`x` in the format of activations."""
+        return x
+
+    def half_word(self, x: Array) -> Array:
+        """`x` in the format of samples, which saturates."""
         return x
 
     def weight(self, x: Array) -> Array:
@@ -79,11 +84,19 @@ def _rounded(x: Array, bits: int, fraction: int) -> Array:
     return checked(_units(x, fraction), bits) * 2.0**-fraction
 
 
+def _saturated(x: Array, bits: int) -> Array:
+    limit = 2 ** (bits - 1)
+    return np.clip(_units(x, VALUE_FRACTION), -limit, limit - 1) * 2.0**-VALUE_FRACTION
+
+
 class Fixed(Float):
     dtype = np.float64
 
     def value(self, x: Array) -> Array:
         return _rounded(x, VALUE_BITS, VALUE_FRACTION)
+
+    def half_word(self, x: Array) -> Array:
+        return _saturated(x, np.iinfo(SAMPLE_TYPE).bits)
 
     def weight(self, x: Array) -> Array:
         return _rounded(x, WEIGHT_BITS, WEIGHT_FRACTION)
@@ -119,5 +132,4 @@ class Saturating(Fixed):
     """For prediction, where the inference kernel saturates and the solver would stop."""
 
     def value(self, x: Array) -> Array:
-        limit = 2 ** (VALUE_BITS - 1)
-        return np.clip(_units(x, VALUE_FRACTION), -limit, limit - 1) * 2.0**-VALUE_FRACTION
+        return _saturated(x, VALUE_BITS)

@@ -16,6 +16,7 @@ from emitter.support.fixed import Array
 from emitter.support.ranks import cores
 
 ROWS = 2048
+_SPARE_BYTES = 512 << 20
 
 T = TypeVar("T")
 
@@ -29,6 +30,11 @@ def _mapping(x: Array) -> mmap.mmap | None:
     while isinstance(x.base, np.ndarray):
         x = x.base
     return x.base if isinstance(x.base, mmap.mmap) and getattr(x, "mode", "c") != "c" else None
+
+
+def spare_bytes(x: Array) -> int:
+    """The memory that a copy of `x` may take: none if `x` is left in a file."""
+    return 0 if _mapping(x) else _SPARE_BYTES
 
 
 def release(*arrays: Array) -> None:

@@ -39,13 +39,13 @@ def _loop(lut: int, dsp: int = 0) -> Resources:
 
 def _logic(plan: Plan) -> dict[str, Resources]:
     """Fitted to `python -m benchmarks.gates`."""
-    array = _loop(230) * (plan.simd + 1) + _loop(0, 1) * (plan.pe * plan.simd)
+    array = _loop(260) * (plan.simd + 1) + _loop(0, 1) * (plan.pe * plan.simd)
     operands = _loop(100) + _loop(45) * (plan.left_banks + plan.lanes)
     divider, substitution = _loop(2090), _loop(185, 2) * plan.solve_lanes
     if plan.schedule.keeps_state:
         serial, lane = _loop(1220, 3), _loop(2870, 10)
     else:
-        serial, lane = _loop(2660, 6), _loop(3110, 8)
+        serial, lane = _loop(2660, 6), _loop(3130, 10)
     return {
         "products": array + operands,
         "solves": divider + substitution,
@@ -72,9 +72,9 @@ def _steering(plan: Plan) -> Resources:
         + 2 * plan.lanes * FACTOR_BITS * 2
     )
     # The tile's banks serve the array, the updates, the substitution and the divider.
-    readers = (plan.lanes, plan.solve_lanes, 1)
-    reads = (costs.multiplexer(plan.simd // lanes, 64) * lanes for lanes in readers)
-    return sum(reads, (column + costs.multiplexer(4, 64)) * plan.simd + rotations)
+    readers, banks = (plan.cells, plan.solve_lanes, 1), plan.tile_banks
+    reads = (costs.multiplexer(banks // lanes, 64) * lanes for lanes in readers)
+    return sum(reads, column * plan.simd + costs.multiplexer(4, 64) * banks + rotations)
 
 
 def areas(plan: Plan) -> dict[str, Resources]:

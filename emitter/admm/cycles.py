@@ -8,13 +8,22 @@ from functools import cache
 
 from emitter.admm import ridges
 from emitter.admm.cholesky import GRAM_BITS
-from emitter.admm.instructions import BY_BANDS, MAKES_MATRIX, SETS_RIDGE, Instruction, Update
+from emitter.admm.instructions import (
+    BY_BANDS,
+    MAKES_MATRIX,
+    PACKING,
+    SETS_RIDGE,
+    Instruction,
+    Update,
+)
 from emitter.admm.plan import DDR_LATENCY, DIVIDER_FLUSH, FLUSH, pieces
 from emitter.admm.program import Program
 
 PARTS = ("products", "solves", "updates")
 _BURST = DDR_LATENCY + FLUSH
 _SLOW_PRODUCT = 32
+# Through the array. A factor goes in two pieces, and so does a halfway solution.
+_PASSES = {"FACTOR": 4, "SOLVE_DOWN": 4, "SOLVE_UP": 2}
 
 
 def _spans(start: int, end: int, piece: int) -> Iterator[tuple[int, int]]:
@@ -25,7 +34,7 @@ class Call:
     """One call of the kernel, for one iteration that improves on the best so far.
 
     If it is the `first`, it also sets up, and tries every ridge. `multiplies` counts the products
-    that the mathematics needs: none for padding, and one for a wide product's four pieces.
+    that the mathematics needs: none for padding, and one for a wide product's pieces.
     """
 
     def __init__(self, program: Program, samples: int, first: bool = False) -> None:
@@ -100,8 +109,8 @@ class Call:
                 on_diagonal = upper and column == row
                 if terms and step.left and step.right:
                     layout = step.left.transposed, step.left.matrix.packed, step.right.matrix.packed
-                    shared = on_diagonal and height == width
-                    cycles = self._product(height, width, terms, wide, shared, *layout)
+                    passes = _PASSES.get(step.code, 1)
+                    cycles = self._product(height, width, terms, passes, on_diagonal, *layout)
                     yield "solves" if wide else "products", cycles
                 for update in step.updates:
                     cycles = self._update(step, update, height, column, width, on_diagonal)
@@ -115,15 +124,16 @@ class Call:
         height: int,
         width: int,
         terms: int,
-        wide: bool,
-        shared: bool,
+        passes: int,
+        on_diagonal: bool,
         transposed: bool,
         left_packed: bool,
         right_packed: bool,
     ) -> int:
         """Each slab but the first loads beside the product of the one before."""
-        plan = self._plan
-        blocks = pieces(height, plan.pe) * pieces(width, plan.simd) * (4 if wide else 1)
+        plan, shared = self._plan, on_diagonal and height == width
+        groups, rows = pieces(width, plan.simd), range(0, height, plan.pe)
+        blocks = passes * sum(max(groups - on_diagonal * row // plan.simd, 1) for row in rows)
 
         def load(count: int) -> int:
             bursts = pieces(height, plan.band) if transposed else 1
@@ -167,4 +177,5 @@ class Call:
                 return width * (height + _BURST)
         moved = [matrix for matrix in (update.source, update.to) if matrix]
         interval = 2 if any(matrix.memory == "sums" for matrix in moved) else 1
-        return bands * (self._beats(width) * interval + len(moved) * DDR_LATENCY + FLUSH)
+        beats = self._beats(width, update.kind in PACKING)
+        return bands * (beats * interval + len(moved) * DDR_LATENCY + FLUSH)

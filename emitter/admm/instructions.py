@@ -14,11 +14,14 @@ Code = Literal[
 Kind = Literal[
     "NOTHING", "LOAD", "STORE", "FILL", "DIAGONAL", "ROUND", "COARSEN", "MOMENTUM",
     "SET_SUMS", "ADD_SUMS", "PROBES", "SCALE", "LIFT",
-    "ONE_HOT", "MARGIN", "HIDDEN", "RECTIFY", "GAP", "ACTIVATION", "HINGE", "MULTIPLIER",
+    "ONE_HOT", "MARGIN", "PACK", "RELAX",
+    "HIDDEN", "RECTIFY", "GAP", "ACTIVATION", "HINGE", "MULTIPLIER",
     "SUBSTITUTE", "RAISE", "TAKE_LABELS", "TAKE_SAMPLES", "TAKE_WEIGHTS", "GIVE_WEIGHTS",
 ]  # fmt: skip
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
+# These move two columns in a word. The others take a packed matrix's words as its columns.
+PACKING = ("PACK", "RELAX")
 BY_BANDS = ("FACTOR", "SOLVE_DOWN", "SOLVE_UP")
 MAKES_MATRIX = ("MULTIPLY", "MULTIPLY_UPPER", *BY_BANDS)
 SETS_RIDGE = ("LADDER_RIDGE", "LEAST_RIDGE", "FIXED_RIDGE")

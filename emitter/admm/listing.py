@@ -43,8 +43,13 @@ class _Layer:
             matrix("CROSS", self.size, outputs, True),
         )
         self.factor = matrix("FACTOR", self.size, self.size)
-        self.output = matrix("OUTPUT", plan.block, outputs + (not self.is_last))
-        self.target = matrix("TARGET", kept, outputs + (kept is None and not self.is_last))
+        self.output, self.target = (
+            own._replace(packed=plan.schedule.tunes and not self.is_last)
+            for own in (
+                matrix("OUTPUT", plan.block, outputs + (not self.is_last)),
+                matrix("TARGET", kept, outputs + (kept is None and not self.is_last)),
+            )
+        )
         self.activation = matrix("ACTIVATION", None, outputs + 1)
         self.gap = matrix("GAP", plan.block, outputs)
         # Towards the gain, (WᵀW + γ/β)⁻¹ Wᵀ.
@@ -147,20 +152,15 @@ class _Writer(ABC):
         self.update(note, source.rows, source.columns, Update("LOAD", source), *stores)
 
     def fill_with_ones(self, matrix: Matrix) -> None:
-        fill = Update("FILL", to=matrix)
-        self.update(
-            "a column of ones", matrix.rows, matrix.columns, fill, argument=2**VALUE_FRACTION
-        )
+        fill, words = Update("FILL", to=matrix), pieces(matrix.columns, 1 + matrix.packed)
+        ones = (0x10001 if matrix.packed else 1) << VALUE_FRACTION
+        self.update("a column of ones", matrix.rows, words, fill, argument=ones)
 
-    def apply(
-        self, note: str, rows: Operand, by: Matrix, *updates: Update, argument: int = 0
-    ) -> None:
+    def apply(self, note: str, rows: Operand, by: Matrix, *updates: Update) -> None:
         """A block of samples times a matrix."""
         left = rows._replace(transposed=True)
         self.write(
-            Instruction(
-                "MULTIPLY", note, None, by.columns, by.rows, left, Operand(by), updates, argument
-            )
+            Instruction("MULTIPLY", note, None, by.columns, by.rows, left, Operand(by), updates)
         )
 
     def correlate(
@@ -222,7 +222,7 @@ class _Writer(ABC):
         )
 
     def forward(self, layer: _Layer, *updates: Update) -> None:
-        own = updates or [Update("ROUND", to=layer.output)]
+        own = updates or [Update("PACK" if layer.output.packed else "ROUND", to=layer.output)]
         self.apply("input W", self.input_of(layer), layer.weights, *own)
 
 
@@ -328,9 +328,8 @@ class _Refits(_Writer):
                 self._accumulate(layer)
                 if layer.index:
                     below = self.layers[layer.index - 1]
-                    updates = Update("HIDDEN", below.output, below.target), *self._keep_gap(below)
-                    gap, needs_gap = Operand(layer.gap), int(below.index > 0)
-                    self.apply("the target below", gap, layer.gain, *updates, argument=needs_gap)
+                    updates = Update("RELAX", below.output, below.target), *self._keep_gap(below)
+                    self.apply("the target below", Operand(layer.gap), layer.gain, *updates)
 
     @staticmethod
     def _keep_gap(layer: _Layer) -> list[Update]:

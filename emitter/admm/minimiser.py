@@ -27,6 +27,7 @@ class Minimiser(ABC):
         self._last, self._count = len(self._weights) - 1, len(problem.labels)
         rank, size = ranks.position()
         self._blocks = blocks.spans(self._count)[rank::size]
+        self._kept: dict[int, Array] = {}
         self._input_gram: Any = None
         self._input_factor: Any = None
 
@@ -49,11 +50,13 @@ class Minimiser(ABC):
         return {key: ranks.total(value) for key, value in total.items()}
 
     def _products(self, layer: int, a: Array, z: Array) -> Sums:
-        """A block's share of the least-squares problem z ≈ aW. The input's Gram matrix is kept."""
-        sums = {f"cross{layer}": self._math.sums(a.T @ z)}
-        if layer or self._input_gram is None:
-            sums[f"gram{layer}"] = self._math.sums(a.T @ a)
-        return sums
+        """A block's share of the least-squares problem z ≈ aW."""
+        return self._gram(layer, a) | {f"cross{layer}": self._math.sums(a.T @ z)}
+
+    def _gram(self, layer: int, a: Array) -> Sums:
+        """The input's is only summed once."""
+        is_known = layer == 0 and self._input_gram is not None
+        return {} if is_known else {f"gram{layer}": self._math.sums(a.T @ a)}
 
     def _squares(self, gap: Array) -> Array:
         return self._math.sums(np.einsum("ij,ij->i", gap, gap)).sum()
@@ -88,5 +91,14 @@ class Minimiser(ABC):
         labels = self._problem.labels[rows]
         return steps.hinge_update(self._math, m, labels, multiplier, self._schedule.hinge_reach)
 
+    def _samples(self, rows: slice) -> Array:
+        """The first layer's input."""
+        x = self._kept.get(rows.start)
+        if x is None:
+            x = steps.with_ones(self._problem.inputs(rows, self._math))
+            if rows.stop * x[:1].nbytes <= self._problem.spare_bytes:
+                self._kept[rows.start] = x
+        return x
+
     def _forward(self, rows: slice) -> tuple[list[Array], list[Array]]:
-        return forward(self._math, self._weights, self._problem.inputs(rows, self._math))
+        return forward(self._math, self._weights, self._samples(rows), self._schedule.tunes)

@@ -109,6 +109,15 @@ class Plan:
         return min(self.simd, self.port_bits // 32)
 
     @property
+    def cells(self) -> int:
+        """The most that an update takes in a cycle. The default schedule packs two to a word."""
+        return self.lanes << self.schedule.tunes
+
+    @property
+    def tile_banks(self) -> int:
+        return max(self.simd, self.cells)
+
+    @property
     def solve_lanes(self) -> int:
         """A power of two, with at most a sixteenth of the array's DSPs unless it is small."""
         share = 1 << (self.pe * self.simd // 32).bit_length() >> 1
@@ -140,7 +149,7 @@ class Plan:
         rows, class_bits = (self.tile_rows,), self.sizes[-1].bit_length() + 1
         tile, triangle = (self.tile_rows, self.tile), (self.band, self.band)
         return [
-            Memory("tile", "The matrix being made.", tile, 64, self.simd, self.sum_memory),
+            Memory("tile", "The matrix being made.", tile, 64, self.tile_banks, self.sum_memory),
             Memory(
                 "triangle",
                 "Where a band meets a factor's diagonal.",
@@ -179,6 +188,7 @@ class Plan:
         schedule, probes = self.schedule, ridges.probes(self.sizes[-2] + 1)
         ratios = {
             "RELU_PULL": schedule.relu_pull,
+            "STRIDE": schedule.stride(len(self.shapes) - 1),
             "HINGE_REACH": schedule.hinge_reach,
             "OUTPUT_BETA": 0.5 / schedule.hinge_reach,
             "MOMENTUM": schedule.momentum,

@@ -47,17 +47,26 @@ class Refits(Minimiser):
         def work(rows: slice) -> Sums:
             h, m = self._forward(rows)
             errors = np.sum(m[-1].argmax(1) != self._problem.labels[rows])
-            z, sums = target(m[-1], rows), Sums(linear=0, activation=0, errors=errors)
+            z = target(m[-1], rows)
+            gap = z - m[-1]
+            sums = Sums(linear=self._squares(gap), activation=0, errors=errors)
             for layer in layers:
-                gap = z - m[layer]
-                sums |= self._products(layer, h[layer], z)
-                sums["linear"] += self._squares(gap)
+                sums |= self._fit_sums(layer, h[layer], z, m[layer])
                 if layer > lowest:
-                    _, z, residual = self._hidden_update(h[layer], gap, gains[layer], m[layer - 1])
+                    z, gap, residual = self._below(h[layer], gap, gains[layer], m[layer - 1])
+                    sums["linear"] += self._squares(gap)
                     sums["activation"] += residual
             return sums
 
         return self._total(work)
+
+    def _fit_sums(self, layer: int, h: Array, z: Array, m: Array) -> Sums:
+        return self._products(layer, h, z)
+
+    def _below(self, h: Array, gap: Array, gain: Array, m: Array) -> tuple[Array, Array, Any]:
+        """A hidden layer's target, gap and activation residual, from the gap above it."""
+        _, z, residual = self._hidden_update(h, gap, gain, m)
+        return z, z - m, residual
 
 
 class TunedRefits(Refits):
@@ -85,6 +94,14 @@ class TunedRefits(Refits):
         floor = self._schedule.ridge_floor
         ridge = ridges.on_rung(self._math, gram, self._count, self._rung + below, floor)
         return ridge * 2**self._doublings
+
+    def _below(self, h: Array, gap: Array, gain: Array, m: Array) -> tuple[Array, Array, Any]:
+        moved = gap.any(1)  # the other samples have their margins, and stay where they are
+        a = steps.activation_update(self._math, h[moved, :-1], gap[moved], gain)
+        z, gap = steps.follow_update(a, m[moved]), np.zeros_like(m)
+        gap[moved] = z - m[moved]
+        target = self._math.half_word(m + self._schedule.stride(self._last) * gap)
+        return target, gap, self._squares(a - np.maximum(z, 0))
 
     def _margins(self, scores: Array, rows: slice) -> Array:
         return steps.margin_update(self._math, scores, self._problem.labels[rows])
@@ -116,3 +133,18 @@ class TunedRefits(Refits):
         """Goes back to `best`, with no momentum and twice the ridge."""
         self._weights, self._previous = list(best), list(best)
         self._doublings, self._input_factor = self._doublings + 1, None
+
+
+class SparseRefits(TunedRefits):
+    """The same where m = hW is not rounded: hᵀz = hᵀh W + hᵀ(z − m), in which most rows are 0."""
+
+    def _fit_sums(self, layer: int, h: Array, z: Array, m: Array) -> Sums:
+        gap = z - m
+        moved = gap.any(1)
+        return self._gram(layer, h) | {f"cross{layer}": self._math.sums(h[moved].T @ gap[moved])}
+
+    def _pass(self, lowest: int, target: Callable[[Array, slice], Array]) -> Sums:
+        sums = super()._pass(lowest, target)
+        for layer, weights in enumerate(self._weights[lowest:], lowest):
+            sums[f"cross{layer}"] += sums.get(f"gram{layer}", self._input_gram) @ weights
+        return sums

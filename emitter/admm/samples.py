@@ -120,8 +120,9 @@ class Samples:
         return Problem(
             lambda rows, math: self.scaling.apply(blocks.read(self.x, rows), math),
             self.labels,
-            initial_weights(sizes, seed, chosen.spread),
+            initial_weights(sizes, seed, chosen),
             chosen,
+            blocks.spare_bytes(self.x),
         )
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from emitter.admm.arithmetic import Float
+from emitter.admm.arithmetic import Fixed, Float
 from emitter.admm.problem import Iterate, Problem
-from emitter.admm.refits import Refits, TunedRefits
+from emitter.admm.refits import Refits, SparseRefits, TunedRefits
 from emitter.admm.sweeps import Sweeps
 
 
@@ -20,5 +20,6 @@ class Solver:
 
     def __iter__(self) -> Iterator[Iterate]:
         schedule = self.problem.schedule
-        kind = Sweeps if schedule.keeps_state else TunedRefits if schedule.tunes else Refits
+        tuned = TunedRefits if isinstance(self.math, Fixed) else SparseRefits
+        kind = Sweeps if schedule.keeps_state else tuned if schedule.tunes else Refits
         return iter(kind(self.problem, self.math))

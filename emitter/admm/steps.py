@@ -50,6 +50,11 @@ def relu_update(math: Float, a: Array, m: Array, schedule: Schedule) -> Array:
     return np.where(active_cost <= idle_cost, active, np.minimum(m, 0))
 
 
+def follow_update(a: Array, m: Array) -> Array:
+    """`relu_update` as γ/β grows, for a z that stays on m's side of 0."""
+    return np.where(m >= 0, np.maximum(a, 0), m)
+
+
 def own_class(scores: Array, labels: Array) -> Array:
     return labels[:, None] == np.arange(scores.shape[1])
 

@@ -44,7 +44,7 @@ class Sweeps(Minimiser):
     def _input(self, layer: int, rows: slice) -> Array:
         if layer:
             return blocks.read(self._a[layer], rows)
-        return steps.with_ones(self._problem.inputs(rows, self._math))
+        return self._samples(rows)
 
     def _sweep(self, moves_multiplier: bool) -> Sums:
         residuals = Sums(linear=0, activation=0)

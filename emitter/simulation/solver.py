@@ -17,7 +17,7 @@ from emitter.admm.arithmetic import Fixed
 from emitter.admm.formats import SAMPLE_TYPE, VALUE_FRACTION, SolverError, Status
 from emitter.admm.network import from_words, to_words, weights_of
 from emitter.admm.plan import Plan
-from emitter.admm.problem import Iterate, Problem, forward
+from emitter.admm.problem import Iterate, Problem, network_scores
 from emitter.admm.schedules import Schedule
 from emitter.admm.solver import Solver
 from emitter.data.conforming import arranged, labels_for, naming
@@ -94,8 +94,9 @@ def build_kernel(plan: Plan, build: str = "native") -> Path:
 
 
 def compiled_iterates(problem: Problem, iterations: int) -> Iterator[Iterate]:
-    """The `csim` engine."""
-    executable = build_kernel(Plan(tuple(problem.sizes), problem.schedule, tile=256))
+    """The `csim` engine. Its tile is large, since a CPU has room and loads slowly."""
+    plan = Plan(tuple(problem.sizes), problem.schedule, tile=288, height=1024, block_tiles=4)
+    executable = build_kernel(plan)
     return (iterate for iterate, _ in run_kernel(executable, problem, iterations))
 
 
@@ -156,7 +157,7 @@ class SolverSimulation:
                     if number == iterations:
                         break
             scores = [
-                forward(Fixed(), got.weights, problem.inputs(s, Fixed()))[1][-1]
+                network_scores(Fixed(), got.weights, problem.inputs(s, Fixed()))
                 for s in blocks.spans(samples)
             ]
             score = float(np.mean(np.concatenate(scores).argmax(1) == problem.labels))

@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 from emitter.admm import blocks, conventions
 from emitter.admm.arithmetic import Double, Fixed, Float, Saturating
 from emitter.admm.network import head_on, logit_scale
-from emitter.admm.problem import Iterate, Problem, forward
+from emitter.admm.problem import Iterate, Problem, network_scores
 from emitter.admm.samples import Samples
 from emitter.admm.schedules import Schedule
 from emitter.admm.solver import Solver
@@ -133,7 +133,7 @@ class ADMMClassifier(ClassifierMixin, BaseEstimator):
         math, scaling = Double() if self.engine == "float" else Saturating(), self._front.scaling
 
         def block(span: slice) -> Array:
-            return forward(math, self.weights_, scaling.apply(blocks.read(rows, span), math))[1][-1]
+            return network_scores(math, self.weights_, scaling.apply(blocks.read(rows, span), math))
 
         return np.concatenate(list(blocks.in_parallel(block, blocks.spans(len(rows)))))
 
