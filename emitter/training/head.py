@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from emitter.models.reactnet import ReActNet
 from emitter.passes.assembly import backbone_of, scores_of
 from emitter.passes.calibration import spaced
 from emitter.passes.lowering import TRAINED_PRECISION, Lowering
+from emitter.passes.transfer import with_earlier_stage
 from emitter.training.augmentation import Augmentation, augmented, draw_noise
 from emitter.training.boosting import Boosting, Rows, as_head, feature_values, fit_scores
 from emitter.training.recipe import Recipe
@@ -75,7 +77,8 @@ def with_trees(
         "validation_accuracy": accuracy,
         "linear_validation_accuracy": linear_accuracy,
     }
-    return replace(model, baseline=linear, notes=notes)
+    wider = with_earlier_stage(features, partial(lowering.features, TRAINED_PRECISION, None))
+    return replace(model, backbone=wider, baseline=replace(linear, backbone=wider), notes=notes)
 
 
 def _accuracies(first: Model, second: Model, data: Labelled) -> list[float]:

@@ -41,7 +41,7 @@ struct program {
         TARGET_0,
     };
 
-    static constexpr int64_t UPDATES = 0x7e0ffff;  // a bit for each kind that is used
+    static constexpr int64_t UPDATES = 0x1f81ffff;  // a bit for each kind that is used
     static constexpr uint32_t SAMPLE_STRIDE = 32;  // of the matrices with rows for all samples
 
     static matrix matrix_at(int name) {
@@ -51,31 +51,31 @@ struct program {
             {0, 32, false, false},  // WEIGHTS_0, in words
             {32, 32, false, false},  // WEIGHTS_1, in words
             {64, 32, false, false},  // IDENTITY_1, in words
-            {1952, 32, true, true},  // SAMPLES, in words
+            {1696, 32, true, true},  // SAMPLES, in words
             {7, 64, false, false},  // GRAM_0, in sums
             {96, 32, false, false},  // PREVIOUS_0, in words
-            {128, 48, false, false},  // OUTPUT_0, in words
-            {512, 32, false, false},  // TARGET_1, in words
+            {128, 32, false, true},  // OUTPUT_0, in words
+            {384, 32, false, false},  // TARGET_1, in words
             {71, 32, false, false},  // CROSS_1, in sums
             {103, 48, false, false},  // GRAM_1, in sums
-            {768, 48, false, false},  // FACTOR_1, in words
+            {640, 48, false, false},  // FACTOR_1, in words
             {151, 48, false, false},  // PROBE_SUMS, in sums
-            {816, 48, false, false},  // PROBED, in words
-            {864, 32, false, false},  // FIT_1, in words
-            {896, 32, false, false},  // PREVIOUS_1, in words
-            {928, 64, false, false},  // FACTOR_0, in words
-            {992, 32, false, false},  // FIT_0, in words
+            {688, 48, false, false},  // PROBED, in words
+            {736, 32, false, false},  // FIT_1, in words
+            {768, 32, false, false},  // PREVIOUS_1, in words
+            {800, 64, false, false},  // FACTOR_0, in words
+            {864, 32, false, false},  // FIT_0, in words
             {199, 32, false, false},  // CROSS_0, in sums
-            {1024, 32, false, false},  // BEST_0, in words
-            {1056, 32, false, false},  // BEST_1, in words
-            {1088, 32, false, false},  // COARSE_1, in words
+            {896, 32, false, false},  // BEST_0, in words
+            {928, 32, false, false},  // BEST_1, in words
+            {960, 32, false, false},  // COARSE_1, in words
             {231, 32, false, false},  // GAIN_GRAM_1, in sums
             {263, 32, false, false},  // TURNED_1, in sums
-            {1120, 32, false, false},  // GAIN_FACTOR_1, in words
-            {1152, 32, false, false},  // GAIN_1, in words
-            {1184, 32, false, false},  // OUTPUT_1, in words
-            {1440, 32, false, false},  // GAP_1, in words
-            {1696, 32, false, false},  // TARGET_0, in words
+            {992, 32, false, false},  // GAIN_FACTOR_1, in words
+            {1024, 32, false, false},  // GAIN_1, in words
+            {1056, 32, false, false},  // OUTPUT_1, in words
+            {1312, 32, false, false},  // GAP_1, in words
+            {1568, 16, false, true},  // TARGET_0, in words
         };
         return MATRICES[name];
     }
@@ -107,11 +107,11 @@ struct program {
             {MULTIPLY, 0, 7, 4, 0, {}, {},
              {{LOAD, WEIGHTS_0, NONE}, {STORE, NONE, PREVIOUS_0}}},
             // 8: a column of ones
-            {MULTIPLY, 1024, 128, 5, 0, {}, {},
+            {MULTIPLY, 67109888, 128, 3, 0, {}, {},
              {{FILL, NONE, OUTPUT_0}}},
             // 9: input W
             {MULTIPLY, 0, BLOCK_ROWS, 4, 7, {SAMPLES, TRANSPOSED}, {WEIGHTS_0, PLAIN},
-             {{ROUND, NONE, OUTPUT_0}}},
+             {{PACK, NONE, OUTPUT_0}}},
             // 10: the labels
             {MULTIPLY, 0, BLOCK_ROWS, 3, 0, {}, {},
              {{TAKE_LABELS, NONE, NONE}, {ONE_HOT, NONE, TARGET_1}}},
@@ -232,7 +232,7 @@ struct program {
              {{LIFT, GAIN_1, NONE}, {SUBSTITUTE, GAIN_FACTOR_1, NONE}, {STORE, NONE, GAIN_1}}},
             // 54: input W
             {MULTIPLY, 0, BLOCK_ROWS, 4, 7, {SAMPLES, TRANSPOSED}, {WEIGHTS_0, PLAIN},
-             {{ROUND, NONE, OUTPUT_0}}},
+             {{PACK, NONE, OUTPUT_0}}},
             // 55: input W
             {MULTIPLY, 0, BLOCK_ROWS, 3, 5, {OUTPUT_0, TRANSPOSED | RECTIFIED}, {WEIGHTS_1, PLAIN},
              {{ROUND, NONE, OUTPUT_1}}},
@@ -247,7 +247,7 @@ struct program {
              {{ADD_SUMS, GRAM_1, GRAM_1}}},
             // 59: the target below
             {MULTIPLY, 0, BLOCK_ROWS, 4, 3, {GAP_1, TRANSPOSED}, {GAIN_1, PLAIN},
-             {{HIDDEN, OUTPUT_0, TARGET_0}}},
+             {{RELAX, OUTPUT_0, TARGET_0}}},
             // 60: input' target
             {MULTIPLY, 0, 7, 4, BLOCK_ROWS, {SAMPLES, PLAIN}, {TARGET_0, PLAIN},
              {{ADD_SUMS, CROSS_0, CROSS_0}}},

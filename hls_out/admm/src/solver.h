@@ -50,6 +50,7 @@ struct solver {
     static constexpr int WARM_START = 0;
     static constexpr int RELU_WEIGHT = 1;
     static constexpr int RELU_PULL = 32768;
+    static constexpr int STRIDE = 98304;
     static constexpr int HINGE_REACH = 4194304;
     static constexpr int OUTPUT_BETA = 512;
     static constexpr int MOMENTUM = 55706;
@@ -79,7 +80,7 @@ struct solver {
     static auto &tile() {
 #pragma HLS inline
         static int64_t cells[16][16];
-#pragma HLS array_partition variable=cells type=cyclic factor=2 dim=2
+#pragma HLS array_partition variable=cells type=cyclic factor=4 dim=2
 #pragma HLS bind_storage variable=cells type=ram_s2p impl=bram
         return cells;
     }

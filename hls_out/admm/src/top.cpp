@@ -13,7 +13,7 @@ int admm_top(const int16_t *samples, const int32_t *labels, int32_t *weights,
 #pragma HLS interface mode=m_axi port=samples bundle=gmem0 offset=slave depth=96
 #pragma HLS interface mode=m_axi port=labels bundle=gmem1 offset=slave depth=16
 #pragma HLS interface mode=m_axi port=weights bundle=gmem2 offset=slave depth=43
-#pragma HLS interface mode=m_axi port=words bundle=gmem3 offset=slave depth=2016 max_read_burst_length=16 max_write_burst_length=16 num_read_outstanding=4 num_write_outstanding=4
+#pragma HLS interface mode=m_axi port=words bundle=gmem3 offset=slave depth=1760 max_read_burst_length=16 max_write_burst_length=16 num_read_outstanding=4 num_write_outstanding=4
 #pragma HLS interface mode=m_axi port=sums bundle=gmem4 offset=slave depth=295 max_read_burst_length=16 max_write_burst_length=16 num_read_outstanding=4 num_write_outstanding=4
 #pragma HLS interface mode=s_axilite port=samples bundle=control offset=0x20
 #pragma HLS interface mode=s_axilite port=labels bundle=control offset=0x30

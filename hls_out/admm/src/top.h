@@ -16,7 +16,7 @@ using sum_beat = admm::beat<int64_t, 2>;
 //                Read when `done` is 0, and written only when the status is 0.
 //                They are those of the iterate with the fewest training errors so far
 //   words, sums  working memory, to be left alone between calls:
-//                3968 + 4 x count int32_t, and 590 int64_t
+//                3456 + 4 x count int32_t, and 590 int64_t
 //   classes      2 to 3. `weights` keeps its layout; those of the other outputs come back as 0
 //   done         iterations run so far. With 0 it copies the samples, and later calls use the copy,
 //                with the same labels, `count` and `classes`

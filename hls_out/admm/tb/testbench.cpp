@@ -6,7 +6,7 @@ struct design {
     using words_t = admm_design::word_beat;
     using sums_t = admm_design::sum_beat;
     static constexpr std::size_t INPUTS = 6, CLASSES = 3, WEIGHTS = 43, SUMS = 590;
-    static constexpr std::size_t WORDS = 3968, WORDS_PER_SAMPLE = 4;
+    static constexpr std::size_t WORDS = 3456, WORDS_PER_SAMPLE = 4;
 };
 
 // Cosimulation redirects calls to the top, and in Vitis 2020.2 only those from a free function.

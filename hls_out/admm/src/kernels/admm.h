@@ -67,7 +67,7 @@ struct machine {
         using cells = updates<S>;
         const matrix from = find(own.from);
         matrix to = find(own.to);
-        to.packed = false;  // the tile holds whole words
+        to.packed &= own.kind == PACK || own.kind == RELAX;  // the others write whole words
         const bursts place{address<S>(from, at.row, at.column), from.stride,
                            address<S>(to, at.row, at.column), to.stride};
         switch (own.kind) {
@@ -99,6 +99,10 @@ struct machine {
                 return apply<ONE_HOT, typename cells::one_hot>(place, at);
             case MARGIN:
                 return apply<MARGIN, typename cells::margin>(place, at);
+            case PACK:
+                return apply<PACK, typename cells::pack>(place, at);
+            case RELAX:
+                return apply<RELAX, typename cells::relax>(place, at);
             case HIDDEN:
                 return apply<HIDDEN, typename cells::hidden>(place, at);
             case RECTIFY:
@@ -141,7 +145,7 @@ struct machine {
         job.transposed = step.left.how & TRANSPOSED;
         job.left_rectified = step.left.how & RECTIFIED;
         job.right_rectified = step.right.how & RECTIFIED;
-        job.wide = by_bands;
+        job.passes = upwards ? 2 : by_bands ? 4 : 1;
     tile_row:
         for (int done = 0; done < rows && state.status == OK; done += height) {
             const int row = upwards ? (rows - 1) / BAND * BAND - done : done;
@@ -151,7 +155,8 @@ struct machine {
             for (int column = upper ? row : 0; column < step.columns; column += S::TILE_COLUMNS) {
                 job.at = {row, column, smaller(rows - row, height),
                           smaller(step.columns - column, S::TILE_COLUMNS), job.terms > 0};
-                job.shared = upper && column == row && job.at.height == job.at.width;
+                job.upper = upper && column == row;
+                job.shared = job.upper && job.at.height == job.at.width;
                 multiply_slabs<S>(words, job, pieces(job.terms, BAND), S::tile());
             update:
                 for (int u = 0; u < MOST_UPDATES && step.updates[u].kind != NOTHING; u++) {

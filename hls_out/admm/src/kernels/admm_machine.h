@@ -63,6 +63,8 @@ enum update_t {
     LIFT,
     ONE_HOT,
     MARGIN,
+    PACK,
+    RELAX,
     HIDDEN,
     RECTIFY,
     GAP,
@@ -158,6 +160,14 @@ int64_t narrow(int64_t x) {
 
 // Cells beyond a matrix's edge hold anything, so sums over them may wrap.
 inline int64_t wrapping_sum(int64_t a, uint64_t b) { return uint64_t(a) + b; }
+
+// A beat of words holds LANES columns, or twice as many if it is packed.
+template <int LANES>
+int32_t entry_of(const beat<int32_t, LANES> &words, int column, bool packed) {
+#pragma HLS inline
+    const int32_t half = int16_t(words.lane[column / 2] >> column % 2 * 16);
+    return packed ? half : words.lane[column % LANES];
+}
 
 // The beat that holds a column of the first row of a band.
 template <class S>

@@ -59,7 +59,7 @@ struct margins {
         return errors;
     }
 
-    // Leaves the rises in S::quotients(). After round 0, there is one for each bit of `classes - 1`.
+    // Leaves the rises in S::quotients(). After round 0 comes one for each bit of `classes - 1`.
     static void raise(const typename S::words_t *words, const bursts &scores, const window &at,
                       registers &state) {
 #pragma HLS inline

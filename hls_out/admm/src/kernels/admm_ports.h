@@ -60,12 +60,12 @@ struct ports {
         bool all_fit = true;
     column:
         for (int column = 0; column < at.width; column++, line += size) {
-            const int32_t mask = is_output && unsigned(at.column + column) >= state.classes ? 0 : -1;
+            const bool is_used = !is_output || unsigned(at.column + column) < state.classes;
         weight:
             for (up_to<S::TILE_ROWS> row = 0; row < height; row++) {
 #pragma HLS pipeline II=1
                 CYCLE();
-                const int32_t weight = line[unsigned(row)] & mask;
+                const int32_t weight = line[unsigned(row)] & -int32_t(is_used);
                 all_fit &= weight > -LIMIT && weight < LIMIT;
                 S::tile()[unsigned(row)][column] = narrow<S::WEIGHT_BITS>(weight);
             }

@@ -14,10 +14,18 @@ struct product_job {
     matrix left, right;
     bool transposed, left_rectified, right_rectified;
     bool shared;  // both factors are the same columns of one matrix
-    bool wide;    // they are too wide for the multipliers, and go through in two pieces each
+    bool upper;   // the tile starts on a diagonal, below which no sums are needed
+    int passes;   // 1; or 2 if the left factor is multiplied in two pieces, and 4 if both are
     window at;
     int first_term, terms;
 };
+
+#ifdef NATIVE_INTEGERS
+template <int N>
+struct cpu_vector {
+    typedef uint64_t type __attribute__((vector_size(sizeof(uint64_t) * N)));
+};
+#endif
 
 template <class S>
 struct product {
@@ -64,9 +72,8 @@ struct product {
     lane:
         for (int l = 0; l < MOST_LANES; l++) {
 #pragma HLS unroll
-            const int32_t half = int16_t(words.lane[l / 2] >> l % 2 * 16);
-            const int32_t entry = packed ? half : words.lane[l % LANES];
-            lanes[l] = rectified && entry < 0 ? 0 : entry;
+            const int32_t entry = entry_of(words, l, packed);
+            lanes[l] = entry & -int32_t(!rectified | (entry >= 0));  // no branch for a CPU to miss
         }
     }
 
@@ -154,10 +161,11 @@ struct product {
     struct block {
         unsigned row, group, pass;
 
-        void advance(unsigned last_group, unsigned height) {
+        // A row of blocks goes from the right, and with `upper` ends at the diagonal.
+        void advance(unsigned last_group, unsigned height, bool upper) {
 #pragma HLS inline
-            const bool wraps = group == last_group, ends = row + PE >= height;
-            group = wraps ? 0 : within<GROUPS>(group + 1);
+            const bool wraps = upper ? group * SIMD <= row : group == 0, ends = row + PE >= height;
+            group = wraps ? last_group : within<GROUPS>(group - 1);
             if (wraps) row = ends ? 0 : within<S::TILE_ROWS>(row + PE);
             if (wraps && ends) pass = within<4>(pass + 1);
         }
@@ -176,6 +184,16 @@ struct product {
         rotate(lanes, row + term);
     }
 
+    static void fetch_right(const right_t &right, int group, unsigned term, piece wanted,
+                            int32_t (&lanes)[SIMD]) {
+#pragma HLS inline
+    lane:
+        for (int s = 0; s < SIMD; s++) {
+#pragma HLS unroll
+            lanes[s] = wanted.of(right[term][group * SIMD + s]);
+        }
+    }
+
     // One flat loop. While the array sums a block, the block before leaves it a row at a time.
     // The accumulators wrap and are never cleared, so each is a DSP and nothing else: a block's sum
     // is what its total grew by.
@@ -187,13 +205,14 @@ struct product {
         const unsigned last_term = within<BAND>(larger(terms, S::LEAST_TERMS) - 1);
         const unsigned last_group = within<GROUPS>(pieces(job.at.width, SIMD) - 1);
         const unsigned height = within<S::TILE_ROWS>(job.at.height);
-        const bool wide = job.wide;
+        const unsigned passes = within<4>(job.passes);
+        const bool upper = job.upper;
         static totals_t running, finished, before_block;
 #pragma HLS array_partition variable=running type=complete dim=0
 #pragma HLS array_partition variable=finished type=complete dim=0
 #pragma HLS array_partition variable=before_block type=complete dim=2
 #pragma HLS bind_storage variable=before_block type=ram_s2p impl=lutram
-        block now{0, 0, 0}, before{0, 0, 0};
+        block now{0, last_group, 0}, before{0, 0, 0};
         unsigned term = last_term;  // the first cycle only notes where the totals stand
         bool started = false, draining = false, more = true;
     term:
@@ -202,17 +221,6 @@ struct product {
 #pragma HLS dependence variable=tile type=inter dependent=false
 #pragma HLS dependence variable=before_block type=inter dependent=false
             CYCLE();
-            int32_t column[BANKS], row[SIMD];
-#pragma HLS array_partition variable=column type=complete
-#pragma HLS array_partition variable=row type=complete
-            fetch_left(left, now.row, term, piece(wide, now.pass & 1, true), column);
-            const piece wanted(wide, now.pass & 2, term < terms);
-        fetch:
-            for (int s = 0; s < SIMD; s++) {
-#pragma HLS unroll
-                row[s] = wanted.of(right[term][int(now.group) * SIMD + s]);
-            }
-
             if (term < PE) {
                 int64_t sums[SIMD];
 #pragma HLS array_partition variable=sums type=complete
@@ -223,13 +231,24 @@ struct product {
                 }
             }
             const bool ends_block = term == last_term;
+#ifdef NATIVE_INTEGERS
+            if (ends_block && started) {
+                accumulate_block(left, right, now, passes, terms, now.group == last_group, running);
+            }
+#else
+            int32_t column[BANKS], row[SIMD];
+#pragma HLS array_partition variable=column type=complete
+#pragma HLS array_partition variable=row type=complete
+            fetch_left(left, now.row, term, piece(passes > 1, now.pass & 1, true), column);
+            fetch_right(right, now.group, term, piece(passes > 2, now.pass & 2, term < terms), row);
             accumulate(column, row, running);
+#endif
             if (ends_block) copy(running, finished);
 
-            more = now.pass != (wide ? 4 : 1) || term != PE - 1;
+            more = now.pass != passes || term != PE - 1;
             if (ends_block && started) {
                 before = now;
-                now.advance(last_group, height);
+                now.advance(last_group, height, upper);
                 draining = true;
             }
             started = true;
@@ -265,6 +284,41 @@ struct product {
             }
         }
     }
+
+#ifdef NATIVE_INTEGERS
+    // What `accumulate` does over a block's cycles, in the order that suits a CPU's registers.
+    // Operands are fetched by the first block that needs them.
+    static void accumulate_block(const left_t &left, const right_t &right, block now, int passes,
+                                 unsigned terms, bool starts_row, totals_t &running) {
+        constexpr int ROWS = BANKS < 8 ? BANKS : 8, WIDTH = SIMD < 8 ? SIMD : 8;
+        using sums_t = typename cpu_vector<WIDTH>::type;
+        static uint64_t columns[BAND][BANKS];
+        static sums_t rows[GROUPS][SIMD / WIDTH][BAND];
+        for (unsigned term = 0; starts_row && term < terms; term++) {
+            int32_t column[BANKS];
+            fetch_left(left, now.row, term, piece(passes > 1, now.pass & 1, true), column);
+            for (int p = 0; p < BANKS; p++) columns[term][p] = column[p];
+        }
+        for (unsigned term = 0; now.row == 0 && term < terms; term++) {
+            int32_t row[SIMD];
+            fetch_right(right, now.group, term, piece(passes > 2, now.pass & 2, true), row);
+            for (int s = 0; s < SIMD; s++) rows[now.group][s / WIDTH][term][s % WIDTH] = row[s];
+        }
+        for (int top = 0; top < PE; top += ROWS) {
+            for (int part = 0; part < SIMD / WIDTH; part++) {
+                sums_t sums[ROWS] = {};
+                for (unsigned term = 0; term < terms; term++) {
+                    const sums_t row = rows[now.group][part][term];
+                    for (int p = 0; p < ROWS; p++) sums[p] += columns[term][top + p] * row;
+                }
+                for (int p = 0; p < ROWS && top + p < PE; p++) {
+                    total_t *totals = running[top + p] + part * WIDTH;
+                    for (int s = 0; s < WIDTH; s++) totals[s] += sums[p][s];
+                }
+            }
+        }
+    }
+#endif
 
     static void take_sums(const total_t (&after)[SIMD], total_t (&before)[SIMD],
                           int64_t (&sums)[SIMD]) {

@@ -1,5 +1,5 @@
 // Updates that work cell by cell, as a tile passes between the chip and DDR. Each reads at most one
-// matrix and writes at most one, a beat of LANES cells at a time, and may change the tile for the
+// matrix and writes at most one, a beat of cells at a time, and may change the tile for the
 // next update.
 //
 // A layer's `output` is its input times its weights. Its `target` and `activation` are the z and a
@@ -13,9 +13,11 @@ namespace admm {
 
 enum port_t { NO_PORT, WORD_PORT, SUM_PORT };
 
-template <port_t READS_, port_t WRITES_>
+// If it is PACKED, a word holds two cells.
+template <port_t READS_, port_t WRITES_, bool PACKED_ = false>
 struct moves {
     static constexpr port_t READS = READS_, WRITES = WRITES_;
+    static constexpr bool PACKED = PACKED_;
 };
 
 template <class S>
@@ -157,14 +159,42 @@ struct updates {
         }
     };
 
-    // Reads the output. The target minimises gamma (activation - relu(target))^2 + beta (target -
-    // output)^2: it is the better of the best on each side of 0. The default schedule finds the
-    // activation on the way, from the product of the next layer's gap and gain.
+    // The default schedule's hidden layers go to and from DDR in half a word, and saturate there.
+    static int64_t half_word(int64_t x) {
+#pragma HLS inline
+        return narrow<16>(clamp_to<int64_t>(x, INT16_MIN, INT16_MAX));
+    }
+
+    struct pack : moves<NO_PORT, WORD_PORT, true> {
+        static void apply(cell &c, const registers &) {
+            c.written = half_word(round_shift<S::WEIGHT_FRACTION>(c.held));
+        }
+    };
+
+    // Reads the output. The product, of the next layer's gap and gain, is how far the activation
+    // lies from relu(output). An active unit's gap is to relu(activation); an idle one has none.
+    // The target lies STRIDE gaps away.
+    struct relax : moves<WORD_PORT, WORD_PORT, true> {
+        static void apply(cell &c, const registers &) {
+            const int64_t output = narrow<16>(c.read), rectified = narrow<16>(relu(output));
+            const int64_t activation = c.value(rectified + c.rounded());
+            const int64_t gap = output >= 0 ? narrow<BITS>(relu(activation) - output) : 0;
+            const int64_t miss = output >= 0 && activation > 0 ? 0 : activation;
+            c.written = half_word(output + share(gap, S::STRIDE));
+            c.held = gap;
+            c.linear = gap * gap;
+            c.activation = miss * miss;
+        }
+    };
+
+    // The rest are the paper's schedule's.
+
+    // Reads the output, and holds the activation. The target minimises gamma (activation -
+    // relu(target))^2 + beta (target - output)^2: it is the better of the best on each side of 0.
     struct hidden : moves<WORD_PORT, WORD_PORT> {
-        static void apply(cell &c, const registers &state) {
+        static void apply(cell &c, const registers &) {
             const int64_t output = narrow<BITS>(c.read), rectified = narrow<BITS>(relu(output));
-            const int64_t activation =
-                S::KEEPS_STATE ? narrow<BITS>(c.held) : c.value(rectified + c.rounded());
+            const int64_t activation = narrow<BITS>(c.held);
             const int64_t active =
                 narrow<BITS>(relu(output + share(activation - output, S::RELU_PULL)));
             const int64_t active_miss = square(activation - active);
@@ -175,11 +205,8 @@ struct updates {
             c.written = is_active ? active : output - rectified;
             c.linear = is_active ? active_move : idle_move;
             c.activation = is_active ? active_miss : idle_miss;
-            c.held = c.value(state.argument ? c.written - output : 0);  // if a layer below needs it
         }
     };
-
-    // The rest are the paper's schedule's.
 
     struct rectify : moves<NO_PORT, WORD_PORT> {
         static void apply(cell &c, const registers &) { c.written = relu(narrow<BITS>(c.held)); }
