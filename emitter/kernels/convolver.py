@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 # What is left of a product's LUTs where one factor is a constant, as mapped.
 _CONSTANT_SHARE, _CONSTANT_SHARE_WITH_DSPS = 0.75, 0.55
 
+# Past this many lanes, a popcount of one tap at a time maps to this many more LUTs a bit.
+_MANY_LANES, _SERIAL_EXCESS = 32, 0.33
+
 
 @dataclass(frozen=True)
 class Convolver:
@@ -103,6 +106,8 @@ class Convolver:
         sum_bits, inputs = self.out.bits, beat.lanes * beat.taps
         if self._is_binary:
             lane, delay = costs.popcount(inputs), delays.popcount(inputs)
+            if beat.taps == 1 and walk.slots > 1 and self.out.lanes > _MANY_LANES:
+                lane += Resources(lut=_SERIAL_EXCESS * inputs)
         else:
             lane = self._products(inputs)
             delay = delays.MULTIPLY + delays.add_tree(inputs, sum_bits)
