@@ -13,6 +13,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from emitter.models.layers import Sign
 from emitter.support.progress import progress
 from emitter.support.ranks import position
 from emitter.training import checkpoints
@@ -83,7 +84,11 @@ class Descent:
 
     @property
     def compiles(self) -> bool:
-        least = _COMPILE_FROM.get(self.data.images.device.type, math.inf)
+        """A CPU gains only on a binary network: a real one's time is in its convolutions."""
+        device = self.data.images.device.type
+        if device == "cpu" and not any(isinstance(m, Sign) for m in self.network.modules()):
+            return False
+        least = _COMPILE_FROM.get(device, math.inf)
         return self._left > 0 and len(self._epochs) * len(self.data.images) >= least
 
     @cached_property

@@ -34,9 +34,10 @@ class _Effort:
     epochs: int
     most_epochs: int
     teacher_width: int
+    most_batch: int
 
 
-_ON_GPU, _ON_CPU = _Effort(600, 2000, 64), _Effort(40, 240, 32)
+_ON_GPU, _ON_CPU = _Effort(600, 2000, 64, 256), _Effort(40, 240, 32, 128)
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,7 @@ def choose_recipe(
     if epochs < 1 or teacher_epochs < 0:
         raise EmitterError("epochs must be at least 1, and teacher epochs at least 0")
     batch = next((size for size in _BATCHES if count >= _LEAST_STEPS * size), _BATCHES[-1])
-    batch = min(batch, count)
+    batch = min(batch, effort.most_batch, count)
     return Recipe(
         epochs,
         teacher_epochs,
