@@ -160,6 +160,12 @@ def test_an_emitted_solver(tmp_path):
     assert "differs first: after iteration" in emitter.verify(tmp_path, build="sanitize").failure
 
 
+def test_verify_runs_the_array_as_it_is_synthesised(tmp_path):
+    emitter.emit_admm((X[:, 20:26], Y), tmp_path, hidden=4, pe=2, simd=2, tile=16)
+    edit(tmp_path / "src/kernels/admm_product.h", "running[p][s] +=", "running[p][s] -=")
+    assert not emitter.verify(tmp_path).passed
+
+
 def test_the_csim_engine_is_the_reference():
     reference, csim = (
         emitter.ADMMClassifier(7, 2, engine=e).fit(X, Y) for e in ("reference", "csim")

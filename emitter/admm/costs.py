@@ -43,7 +43,7 @@ def _logic(plan: Plan) -> dict[str, Resources]:
     operands = _loop(100) + _loop(45) * (plan.left_banks + plan.lanes)
     divider, substitution = _loop(2090), _loop(185, 2) * plan.solve_lanes
     if plan.schedule.keeps_state:
-        serial, lane = _loop(1220, 3), _loop(2870, 10)
+        serial, lane = _loop(1220, 3), _loop(2870, 12)
     else:
         serial, lane = _loop(2660, 6), _loop(3130, 10)
     return {
