@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 import torch
 from sklearn.datasets import load_wine
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import confusion_matrix, root_mean_squared_error
 from torch import nn
+from xgboost import XGBRegressor
 
 import emitter
 
@@ -82,3 +83,19 @@ def test_a_notebook_shows_the_page_and_keeps_its_own_style(wine):
     assert "Confusion" in page and "Speed against area" in page
     assert "<b>" not in page and "rosé" in page and "<html" not in page and "body {" not in page
     assert pickle.loads(pickle.dumps(figures)) == json.loads(json.dumps(figures))
+
+
+def test_labels_that_the_model_lacks_are_counted_and_named(wine, caplog):
+    own = emitter.report(wine, data=(X, np.where(Y == 2, "White", NAMES[Y])))["accuracy"]
+    assert own["unknown"] == 48 and np.sum(own["confusion"]) == 130
+    assert "accuracy" not in emitter.report(wine, data=(X, Y))
+    assert "48 of the 178" in caplog.messages[-2] and "no accuracy" in caplog.messages[-1]
+
+
+def test_a_regressor_is_scored_against_its_targets(tmp_path):
+    trees = XGBRegressor(n_estimators=3).fit(X[:, 1:], X[:, 0])
+    emitter.emit(trees, tmp_path, fps=1e5)
+    own = emitter.report(tmp_path, data=(X[:, 1:], X[:, 0]))["regression"]
+    assert own["rmse"] == pytest.approx(
+        root_mean_squared_error(X[:, 0], trees.predict(X[:, 1:])), 1e-3
+    )

@@ -1,5 +1,6 @@
 import json
 import logging
+from itertools import product
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from emitter.models.reactnet import ARCHITECTURES
 from emitter.training import descent, head
 from emitter.training.augmentation import Augmentation, augmented
 from emitter.training.boosting import Boosting, Rows, feature_values, fit_scores
+from emitter.training.reactxgb import split
 from emitter.training.recipe import choose_recipe
 
 DIGITS = load_digits()
@@ -64,6 +66,30 @@ def test_a_run_is_longer_where_epochs_are_cheap():
     assert [epochs(57_000, False), epochs(57_000, True), epochs(300, False)] == [40, 630, 240]
 
 
+def test_a_teacher_too_short_to_learn_is_left_out():
+    arch, shape = ARCHITECTURES["compact"], (300, 28, 28, 1)
+    recipes = [choose_recipe("compact", arch, shape, False, e, None, True, 0) for e in (8, 240)]
+    assert [recipe.teacher_epochs for recipe in recipes] == [0, 60]
+
+
+@pytest.mark.parametrize("counts", [(200, 6), (5,) * 40, (3, 1, 1), (1, 300), (2, 2)])
+def test_a_rare_class_is_both_trained_and_validated(counts):
+    y = np.repeat(np.arange(len(counts)), counts)
+    for seed in range(20):
+        (kept, trained), (held, validated) = split(np.arange(len(y)), y, seed)
+        assert sorted([*kept, *held]) == list(range(len(y))) and set(trained) == set(y)
+        assert held.size and set(validated) >= {c for c, count in enumerate(counts) if count > 3}
+
+
+@pytest.mark.parametrize("names", [("train", "eval"), ("seg_train", "seg_test"), ("a", "val2017")])
+def test_splits_of_other_names_are_not_taken_for_classes(names, tmp_path):
+    for place in product(names, ("cat", "dog")):
+        tmp_path.joinpath(*place).mkdir(parents=True)
+        Image.new("L", (4, 4)).save(tmp_path.joinpath(*place, "0.png"))
+    with pytest.raises(emitter.EmitterError, match="seem to be splits"):
+        emitter.train(tmp_path)
+
+
 def test_validation_chooses_the_rounds():
     values = np.random.default_rng(0).normal(size=(4000, 6)).astype(np.float32)
 
@@ -85,7 +111,7 @@ def test_both_stages_learn_and_the_trees_see_the_kernels_features(monkeypatch, c
     )
     with caplog.at_level(logging.INFO, "emitter"):
         model = emitter.train((X[:1500], Y[:1500]), epochs=20, **SMALL)
-    assert "to go" in caplog.messages[0]
+    assert "to go" in caplog.messages[1]
     assert np.mean(emitter.predict(model, X[1500:]) == Y[1500:]) > 0.6
     assert np.mean(emitter.predict(emitter.load(model, head="linear"), X[1500:]) == Y[1500:]) > 0.6
     (forest,) = model.find(kernels.Forest)
@@ -122,13 +148,13 @@ def test_a_resumed_run_ends_with_the_same_model(tmp_path, monkeypatch):
 
 def test_photos_of_mixed_sizes_train_and_are_predicted_by_name(tmp_path, cli):
     rng = np.random.default_rng(0)
-    for split, count in (("train", 12), ("val", 3)):
+    for part, count in (("train", 12), ("val", 3)):
         for name, colour in (("red", (220, 30, 30)), ("blue", (30, 30, 220))):
-            (tmp_path / "photos" / split / name).mkdir(parents=True)
+            (tmp_path / "photos" / part / name).mkdir(parents=True)
             for index in range(count):
                 photo = Image.new("RGB", tuple(rng.integers(70, 200, 2).tolist()), colour)
                 photo.save(
-                    tmp_path / "photos" / split / name / f"{index}.{('png', 'jpg')[index % 2]}"
+                    tmp_path / "photos" / part / name / f"{index}.{('png', 'jpg')[index % 2]}"
                 )
     model, table = tmp_path / "model.hlsm", tmp_path / "labels.csv"
     options = [

@@ -76,7 +76,7 @@ def test_trees_find_their_features_again():
     np.testing.assert_allclose(emitter.predict(small, x), booster.inplace_predict(values), 1e-4)
 
 
-@pytest.mark.parametrize("compiler", ["g++", "absent"])
+@pytest.mark.parametrize("compiler", ["g++", "absent", "false"])
 def test_a_long_prediction_takes_the_cpp_if_it_can(small_model, compiler, tmp_path, monkeypatch):
     monkeypatch.setenv("HLS_EMITTER_CACHE", str(tmp_path))
     monkeypatch.setenv("CXX", compiler)
@@ -86,4 +86,17 @@ def test_a_long_prediction_takes_the_cpp_if_it_can(small_model, compiler, tmp_pa
     for _ in range(2):
         np.testing.assert_array_equal(emitter.predict(small_model, x, output="margin"), wanted)
     kept = [len(list(tmp_path.glob(f"{name}/*"))) for name in ("projects", "builds")]
-    assert kept == [compiler == "g++"] * 2
+    assert kept == [compiler != "absent", compiler == "g++"]
+
+
+def test_channels_that_a_linear_layer_ignores_go_from_a_flattened_map(tmp_path):
+    torch.manual_seed(0)
+    module = nn.Sequential(nn.Conv2d(1, 8, 3), nn.ReLU(), nn.Flatten(), nn.Linear(48, 3))
+    module[3].weight.data.view(3, 8, 6)[:, [0, 3, 4]] = 0
+    model, x = emitter.convert(module, images(64, 4, 5, 1)), images(20, 4, 5, 1, seed=1)
+    small = without_unread(model)
+    assert [conv.weights.shape for conv in small.find(kernels.Conv)] == [
+        (5, 3, 3, 1),
+        (3, 1, 1, 30),
+    ]
+    np.testing.assert_array_equal(*(emitter.predict(m, x, output="margin") for m in (small, model)))

@@ -48,10 +48,12 @@ def _train(out: str, **options: Any) -> Outcome:
     if ranks.is_first():
         emitter.save(model, out)
     notes, (forest,) = model.notes, model.find(Forest)
+    weakest, share = min(notes["validation_by_class"].items(), key=lambda item: item[1])
     return Outcome(
         f"wrote {out}: {_percent(notes['validation_accuracy'])} on {notes['validation_images']:,} "
         f"validation images with {len(forest.splits)} trees, and "
-        f"{_percent(notes['linear_validation_accuracy'])} with its linear head (--head linear)",
+        f"{_percent(notes['linear_validation_accuracy'])} with its linear head (--head linear)\n"
+        f"the weakest class is {weakest!r}, at {_percent(share)}",
         notes,
     )
 
@@ -155,6 +157,8 @@ _COMMANDS: dict[str, Callable[..., Outcome]] = {
 
 
 def run(command: str, json: bool = False, label: str | None = None, **options: Any) -> int:
+    if label is not None and "data" not in options:
+        raise EmitterError("--label names a column of --data, which was not given")
     for key in {"data", "test"} & set(options):
         from emitter.data.loading import load_data, load_training
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from emitter.data.conforming import accuracy, encoded, labels_for
+from emitter.data.conforming import encoded, scored_labels
 from emitter.data.dataset import Dataset
 from emitter.data.loading import load_data
 from emitter.ir import graph, reference
@@ -66,8 +66,8 @@ def verify(folder: str | Path, data: Any = None, *, build: str = "native") -> Ve
             samples, outputs = len(rows), simulation.run_encoded(rows)
             wrong = (outputs != reference.run(model.output, rows)).any(1)
             mismatches = int(wrong.sum())
-            if dataset is not None and model.classes:
-                score = accuracy(model.classes, outputs[:, -1], labels_for(model.encoding, dataset))
+            if dataset is not None and (truth := scored_labels(model, dataset)).size:
+                score = float(np.mean(outputs[:, -1] == truth))
             traced = max(1, _TRACED_VALUES // sum(node.tensor.size for node in model.nodes))
             chosen = np.union1d(np.arange(min(traced, samples)), np.flatnonzero(wrong)[:1])
             _compare_layers(simulation, rows[chosen], chosen)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,6 +14,8 @@ from emitter.ir.contract import DataError, Encoding
 from emitter.ir.model import Model
 from emitter.support.errors import EmitterError
 from emitter.support.fixed import Array
+
+log = logging.getLogger(__name__)
 
 
 def _settled(data: Dataset, names: tuple[str, ...] = (), model: Encoding | None = None) -> Dataset:
@@ -113,6 +116,18 @@ def _positions(classes: tuple[Any, ...], y: Array | None) -> Array:
 
 def label_indices(model: Model, data: Dataset) -> Array:
     return _positions(model.classes, labels_for(model.encoding, data) if model.classes else None)
+
+
+def scored_labels(model: Model, data: Dataset) -> Array:
+    """The same, with a warning of labels that the model does not have."""
+    y = labels_for(model.encoding, data) if model.classes else None
+    if y is not None and y.ndim == 1 and (unknown := y[class_positions(model.classes, y) < 0]).size:
+        log.warning(
+            "%d of the %d labels of %s, such as %r, are not classes of the model, as %r is: %s",
+            *(len(unknown), len(y), data.name, unknown[0].item(), model.classes[0]),
+            "they count as wrong" if len(unknown) < len(y) else "there is no accuracy",
+        )
+    return _positions(model.classes, y)
 
 
 def accuracy(classes: tuple[Any, ...], indices: Array, y: Array | None) -> float | None:

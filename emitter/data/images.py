@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from pathlib import Path
 from unicodedata import normalize
 
@@ -16,6 +17,8 @@ from emitter.support.errors import EmitterError
 from emitter.support.fixed import Array
 
 log = logging.getLogger(__name__)
+
+_SPLIT_WORD = re.compile(r"(?<![a-z])(train(ing)?|val(id(ation)?)?|test(ing)?|eval)(?![a-z])", re.I)
 
 
 def is_image(path: Path) -> bool:
@@ -34,6 +37,20 @@ def read_images(paths: list[Path], labels: Array | None = None) -> Dataset:
     return Dataset(Photos(paths), labels, images=tuple(paths))
 
 
+def _refuse_splits(folder: Path, places: list[tuple[str, ...]]) -> None:
+    """Folders such as `seg_train/` and `eval/`, with the same folders inside, are no classes."""
+    inside: dict[str, set[str]] = {}
+    for place in places:
+        inside.setdefault(place[0], set()).add(place[1] if len(place) > 2 else "")
+    if len(inside) > 1 and (named := list(filter(_SPLIT_WORD.search, inside))):
+        shared = set.intersection(*inside.values()) - {""}
+        if len(shared) > 1:
+            raise EmitterError(
+                f"its folders {', '.join(inside)} seem to be splits, not classes: name them train, "
+                f"val and test, or give one of them, such as {folder / named[0]}"
+            )
+
+
 def read_folder(folder: Path) -> Dataset:
     """Images in name order. Those under a subfolder, at any depth, are labelled with its name."""
     found = {path: is_image(path) for path in files_under(folder)}
@@ -49,6 +66,7 @@ def read_folder(folder: Path) -> Dataset:
             f"({Path(*nested[0])}): put every image in a class folder, or none"
         )
     classes = {place[0] for place in nested}
+    _refuse_splits(folder, nested)
     empty = [p for p in visible(folder) if p.is_dir() and p.name not in classes] if nested else []
     for left_out, what in ((others, "files that are not images"), (empty, "folders with no image")):
         if left_out:

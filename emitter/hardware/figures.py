@@ -33,8 +33,17 @@ class Accuracy(TypedDict):
     samples: int
     on_vectors: bool  # the project's own, and not data that was given
     share: float
+    unknown: int  # samples whose label is none of the classes: wrong, and in no row
     classes: list[Any]  # those that occur
     confusion: list[list[int]]
+
+
+class Regression(TypedDict):
+    """Of the answers against the data's targets."""
+
+    samples: int
+    rmse: float
+    mae: float
 
 
 class CurvePoint(TypedDict):
@@ -98,6 +107,7 @@ class Report(TypedDict):
     layers: list[LayerFigures]
     samples: NotRequired[int]  # in a solver's iteration
     accuracy: NotRequired[Accuracy]
+    regression: NotRequired[Regression]
     error_samples: NotRequired[int]  # on which the layers' errors were measured
     curve: NotRequired[list[CurvePoint]]
     learning: NotRequired[LearningFigures]

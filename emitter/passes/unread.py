@@ -38,7 +38,7 @@ def _makes_any_subset(node: Node) -> bool:
     return isinstance(node, kernels.Conv) and not node.loadable_bits
 
 
-def _needed(nodes: list[Node]) -> Masks:
+def _needed(nodes: list[Node], flattens: set[Node]) -> Masks:
     """Signs stay whole: a weight of one bit cannot ignore any."""
     needed = {node: np.full(node.tensor.channels, node.tensor.binary) for node in nodes}
     needed[nodes[-1]][:] = True
@@ -48,6 +48,8 @@ def _needed(nodes: list[Node]) -> Masks:
                 needed[source] |= needed[node]
             elif isinstance(node, kernels.Conv) and _makes_any_subset(node):
                 needed[source] |= node.weights[needed[node]].any((0, 1, 2))
+            elif node in flattens:
+                needed[source] |= needed[node].reshape(-1, source.tensor.channels).any(0)
             elif isinstance(node, kernels.Forest):
                 needed[source][node.feature % source.tensor.channels] = True
             else:
@@ -68,14 +70,26 @@ def _families(nodes: list[Node]) -> list[list[Node]]:
 
 
 def _kept(nodes: list[Node]) -> Masks:
-    needed, kept = _needed(nodes), {}
-    for members in _families(nodes):
-        whole = [n for n in members if not (isinstance(n, _CHANNELWISE) or _makes_any_subset(n))]
-        shared = np.any([needed[node] for node in members], 0) | bool(whole)
+    families = sorted(_families(nodes), key=lambda members: members[0].tensor.channels)
+    makers = [
+        [node for node in members if not isinstance(node, _CHANNELWISE)] for members in families
+    ]
+    # A flattened map that alone starts its family has whatever channels the map keeps.
+    flattens: set[Node] = {
+        first
+        for first, *others in makers
+        if isinstance(first, kernels.Flatten) and first.operand.pixels > 1 and not others
+    }
+    needed, kept = _needed(nodes, flattens), dict[Node, Array]()
+    for members, own in zip(families, makers, strict=True):
+        fixed = [node for node in own if not _makes_any_subset(node)]
+        shared = np.any([needed[node] for node in members], 0) | bool(fixed)
+        if own[0] in flattens:
+            shared = np.tile(kept[own[0].inputs[0]], own[0].operand.pixels)
         rank, total = np.cumsum(shared), shared.sum()
         for node in members:
             count = -(-rank[needed[node]].max() // _CUT_STEP) * _CUT_STEP
-            is_cut = node not in whole and count <= total * (1 - _LEAST_SAVING)
+            is_cut = node not in fixed and count <= total * (1 - _LEAST_SAVING)
             kept[node] = shared & (rank <= count) if is_cut else shared
     return kept
 

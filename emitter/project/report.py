@@ -112,6 +112,14 @@ def _measured(figures: Report) -> Iterator[str]:
             "test vectors alone; --data scores more" if own["on_vectors"] else "samples, by the C++"
         )
         yield f"accuracy: {own['share']:.2%} on {own['samples']:,} {source}"
+        if own["unknown"]:
+            yield f"labels that are no class of the model, and count as wrong: {own['unknown']:,}"
+        if len(own["classes"]) > _MOST_CLASSES:
+            yield "the confusion matrix is in the JSON, and for up to 100 classes on the page"
+    if fit := figures.get("regression"):
+        yield f"RMSE {fit['rmse']:.4g}, MAE {fit['mae']:.4g} on {fit['samples']:,} samples"
+    if figures.get("curve") == []:
+        yield "there is no other rate to compare: wires take a sample a cycle"
     if "error_samples" in figures:
         yield (
             f"error: against floating point, on {figures['error_samples']:,} samples; the share of "

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import logging
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from emitter.data.conforming import arranged, encoded, label_indices
+from emitter.data.conforming import arranged, encoded, labels_for, scored_labels
 from emitter.data.loading import load_data
-from emitter.hardware.figures import Accuracy, Report
+from emitter.hardware.figures import Accuracy, Regression, Report
 from emitter.ir import reference
 from emitter.ir.contract import Encoding
 from emitter.passes.calibration import spaced
 from emitter.passes.deviation import layer_errors
 from emitter.simulation.inference import Simulation
 from emitter.support.fixed import Array
+
+log = logging.getLogger(__name__)
 
 # Errors are measured on as many samples as have about this many values in all their layers.
 _TRACED_VALUES, _MOST_TRACED = 1 << 23, 1024
@@ -31,8 +34,15 @@ def add_evidence(figures: Report, folder: Path, data: Any) -> None:
         samples, truth = _in_own_units(model.encoding, rows), np.array(examples["labels"], int)
     else:
         dataset = load_data(data)
-        samples, truth = arranged(model.encoding, dataset), label_indices(model, dataset)
+        samples, truth = arranged(model.encoding, dataset), scored_labels(model, dataset)
         rows = encoded(model.encoding, dataset, samples)
+        if (targets := labels_for(model.encoding, dataset)) is None:
+            hint = "; --label names their column" * dataset.is_table
+            log.warning("%s has no labels to score against%s", dataset.name, hint)
+        elif not model.classes and targets.dtype.kind in "buif":
+            answers = model.decoding.decode(simulation.run_encoded(rows))
+            if answers.size == targets.size:
+                figures["regression"] = _regression(targets, answers.reshape(targets.shape))
     if truth.size:
         outputs = (
             reference.run(model.output, rows) if data is None else simulation.run_encoded(rows)
@@ -65,6 +75,16 @@ def _accuracy(
         "samples": len(truth),
         "on_vectors": on_vectors,
         "share": float(np.mean(truth == predicted)),
+        "unknown": int((~known).sum()),
         "classes": [classes[index] for index in used],
         "confusion": confusion.tolist(),
+    }
+
+
+def _regression(targets: Array, answers: Array) -> Regression:
+    errors = answers.astype(float) - targets
+    return {
+        "samples": len(targets),
+        "rmse": float(np.sqrt(np.mean(errors**2))),
+        "mae": float(np.abs(errors).mean()),
     }

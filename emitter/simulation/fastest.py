@@ -17,7 +17,7 @@ from emitter.ir.model import Features, Model
 from emitter.passes.assembly import assemble
 from emitter.simulation import toolchain
 from emitter.simulation.inference import Simulation
-from emitter.support.errors import EmitterError
+from emitter.support.errors import CheckFailed, EmitterError
 from emitter.support.files import cache_folder
 from emitter.support.fixed import Array
 from emitter.support.ranks import cores
@@ -31,8 +31,8 @@ _PROJECTS_KEPT = 16
 def run(model: Model, rows: Array) -> Array:
     """The integer output for encoded `rows`. Both engines give the same, so a timing may choose."""
     if (seconds := _numpy_seconds(model, rows)) > _WORTH_OPENING:
-        # With no compiler, no cache, or no board that holds the model, NumPy still has the answer.
-        with suppress(EmitterError, OSError):
+        # With no working compiler or cache, or no board that holds it, NumPy still has the answer.
+        with suppress(EmitterError, CheckFailed, OSError):
             folder = _project(model)
             if folder.exists() or seconds > _WORTH_BUILDING:
                 return _simulation(model, folder).run_encoded(rows)

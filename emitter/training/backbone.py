@@ -70,6 +70,7 @@ def train_backbone(
     descent = partial(Descent, data=training, batch=recipe.batch, seed=recipe.seed)
     runs = [
         descent(
+            "teacher",
             teacher,
             None,
             cycles=recipe.teacher_cycles,
@@ -78,6 +79,7 @@ def train_backbone(
             checkpoint=checkpoints / "teacher.pt",
         ),
         descent(
+            "binary network",
             network,
             teacher if recipe.teacher_epochs else None,
             cycles=recipe.cycles,
@@ -89,13 +91,8 @@ def train_backbone(
     if any(run.compiles for run in runs):
         log.info("compiling the training step, which takes a minute or two")
     if seconds := sum(run.seconds() for run in runs):
-        log.info(
-            "%d epochs of a teacher and %d of the binary network, on %s: about %s to go",
-            recipe.teacher_epochs,
-            recipe.epochs + recipe.tuning_epochs,
-            device,
-            _duration(seconds),
-        )
+        left = ", then ".join(f"{run.left} of the {run.name}" for run in runs if run.left)
+        log.info("epochs to go on %s: %s; about %s", device, left, _duration(seconds))
     for run in runs:
         run.run(validation)
     network.cpu()

@@ -60,6 +60,7 @@ class Descent:
     Each epoch draws from its own seed, so a resumed run ends with the same weights.
     """
 
+    name: str
     network: nn.Module
     teacher: nn.Module | None
     data: Labelled
@@ -73,7 +74,9 @@ class Descent:
     def __post_init__(self) -> None:
         self._saved = checkpoints.resume(self.checkpoint, self.network)
         self._epochs = [(cycle, epoch) for cycle in self.cycles for epoch in range(cycle.epochs)]
-        self._left = len(self._epochs) - self._saved.epochs
+        self.left = len(self._epochs) - self._saved.epochs
+        if self._saved.epochs:
+            log.info("the %s resumes after epoch %d", self.name, self._saved.epochs)
         self._steps = len(self.data.images) // self.batch
 
     def _tables(self, augmentation: Augmentation, generator: torch.Generator) -> Tensor:
@@ -89,7 +92,7 @@ class Descent:
         if device == "cpu" and not any(isinstance(m, Sign) for m in self.network.modules()):
             return False
         least = _COMPILE_FROM.get(device, math.inf)
-        return self._left > 0 and len(self._epochs) * len(self.data.images) >= least
+        return self.left > 0 and len(self._epochs) * len(self.data.images) >= least
 
     @cached_property
     def _step(self) -> Step:
@@ -103,10 +106,10 @@ class Descent:
 
     def seconds(self) -> float:
         """What is left, by a timing of a few steps."""
-        return self._left and self._left * self._steps * self._step.seconds
+        return self.left and self.left * self._steps * self._step.seconds
 
     def run(self, validation: Labelled) -> None:
-        name, total, saved_at = self.checkpoint.stem, len(self._epochs), -math.inf
+        name, total, saved_at = self.name, len(self._epochs), -math.inf
         for done in range(self._saved.epochs + 1, total + 1):
             self._epoch(done, f"{name} {done}/{total}")
             if position()[0] == 0 and (
@@ -115,7 +118,7 @@ class Descent:
                 moments = self._step.moments if done < total else []
                 checkpoints.save(self.checkpoint, self.network, checkpoints.Saved(done, moments))
                 score, saved_at = accuracy(self.network, validation), time.monotonic()
-                log.info("%s epoch %d of %d: validation %.2f%%", name, done, total, 100 * score)
+                log.info("%s, epoch %d of %d: validation %.2f%%", name, done, total, 100 * score)
         self.network.eval()
 
     def _epoch(self, number: int, title: str) -> None:

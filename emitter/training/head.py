@@ -20,6 +20,7 @@ from emitter.passes.assembly import backbone_of, scores_of
 from emitter.passes.calibration import spaced
 from emitter.passes.lowering import TRAINED_PRECISION, Lowering
 from emitter.passes.transfer import with_earlier_stage
+from emitter.support.fixed import Array
 from emitter.training.augmentation import Augmentation, augmented, draw_noise
 from emitter.training.boosting import Boosting, Rows, as_head, feature_values, fit_scores
 from emitter.training.recipe import Recipe
@@ -57,7 +58,7 @@ def with_trees(
 ) -> Model:
     """The model, with the linear one as its baseline, and both validation scores in its notes."""
     examples = spaced(training.images.cpu().numpy(), _CALIBRATION_IMAGES)
-    traced = Network(network, Dataset(examples), layout="HWC")
+    traced = Network(network, Dataset(examples), scale=1 / 255, layout="HWC")
     lowering = Lowering(traced.graph, encoding, traced.samples)
     linear = lowering.model(TRAINED_PRECISION, f"{name}-linear", scores_of(classes))
     features = backbone_of(linear)
@@ -70,20 +71,23 @@ def with_trees(
     booster = fit_scores(values, values @ weight[:, :read].T + bias, held, boosting)
     model = as_head(booster, features, classes, name)
 
-    accuracy, linear_accuracy = _accuracies(model, linear, validation)
+    truth = validation.labels.cpu().numpy()
+    right, linear_right = _labels(model, linear, validation) == truth
     notes = {
         "boosting": asdict(replace(boosting, rounds=booster.num_boosted_rounds())),
         "validation_images": len(validation.images),
-        "validation_accuracy": accuracy,
-        "linear_validation_accuracy": linear_accuracy,
+        "validation_accuracy": float(right.mean()),
+        "linear_validation_accuracy": float(linear_right.mean()),
+        "validation_by_class": {
+            str(classes[index]): float(right[truth == index].mean()) for index in np.unique(truth)
+        },
     }
     wider = with_earlier_stage(features, partial(lowering.features, TRAINED_PRECISION, None))
     return replace(model, backbone=wider, baseline=replace(linear, backbone=wider), notes=notes)
 
 
-def _accuracies(first: Model, second: Model, data: Labelled) -> list[float]:
+def _labels(first: Model, second: Model, data: Labelled) -> Array:
     """Of two heads, in one pass through the backbone that they share."""
     both = kernels.Concat("both", (first.output, second.output))
     outputs = reference.run(both, first.encoding.quantise(data.images.cpu().numpy()))
-    labels = outputs.reshape(len(outputs), 2, -1)[..., -1]
-    return list((labels == data.labels.cpu().numpy()[:, None]).mean(0).tolist())
+    return outputs.reshape(len(outputs), 2, -1)[..., -1].T

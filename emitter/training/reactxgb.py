@@ -33,13 +33,36 @@ log = logging.getLogger(__name__)
 Split = tuple[Array, Array]
 
 _LEAST_SAMPLES = 4
+_SPARING = 4  # images in a class that can spare one
+_CLASSES_LISTED = 10
 
 
 def split(x: Array, y: Array, seed: int) -> tuple[Split, Split]:
-    """Hold out a twentieth of the samples for validation."""
+    """Hold out a twentieth of the samples for validation, and one of each class that can spare it.
+
+    Every class keeps one for training.
+    """
     order = np.random.default_rng(seed).permutation(len(x))
-    held, kept = np.split(order, [max(1, len(x) // 20)])
+    is_held = np.arange(len(x)) < max(1, len(x) // 20)
+    _, firsts, counts = np.unique(y[order], return_index=True, return_counts=True)
+    is_held[firsts[counts >= _SPARING]] = True
+    if not is_held[counts[y[order]] > 1].any():
+        is_held[firsts[counts.argmax()]] = True
+    lasts = len(x) - 1 - np.unique(y[order][::-1], return_index=True)[1]
+    is_held[lasts] = False
+    held, kept = order[is_held], order[~is_held]
+    if not held.size:
+        raise EmitterError("every class has one image, which leaves none for validation")
     return (x[kept], y[kept]), (x[held], y[held])
+
+
+def _inventory(classes: tuple[Any, ...], training: Split, validation: Split) -> str:
+    counts = np.bincount(training[1], minlength=len(classes))[:_CLASSES_LISTED]
+    listed = [f"{name!r} ({count:,})" for name, count in zip(classes, counts, strict=False)]
+    return (
+        f"images: {len(training[1]):,} to train on and {len(validation[1]):,} for validation, in "
+        f"{len(classes)} classes: {', '.join(listed)}{', ...' * (len(classes) > len(listed))}"
+    )
 
 
 def run_key(arch: Architecture, recipe: Recipe, training: Split) -> str:
@@ -89,6 +112,7 @@ def train(
     whole = images, given.labels
     splits = (whole, given.validation) if given.validation else split(*whole, seed)
     sizes = splits[0][0].shape
+    log.info("%s", _inventory(classes, *splits))
     shape = for_images(shape, *sizes[1:3])
     recipe = choose_recipe(
         arch, shape, sizes, where.type == "cuda", epochs, teacher_epochs, flip, seed
@@ -108,7 +132,12 @@ def train(
     log.info("quantising the backbone, and fitting the trees on its integer features")
     model = with_trees(network, encoding, training, validation, classes, recipe, boosting, name)
     source = given.name if given.name.partition(":")[0] in DOWNLOADS else ""
-    notes = {"data": source, "architecture": asdict(shape), "recipe": asdict(recipe)}
+    notes = {
+        "data": source,
+        "size": sizes[1:3],
+        "architecture": asdict(shape),
+        "recipe": asdict(recipe),
+    }
     assert model.baseline
     baseline = replace(model.baseline, notes={"data": source})
     return replace(model, baseline=baseline, notes=notes | model.notes)

@@ -23,6 +23,8 @@ _SMALL_SIDE = 40
 _SHIFT_SHARE = 1 / 12
 _BATCHES, _LEAST_STEPS = (256, 128, 64, 32, 16), 8
 _TUNING_STEPS = 600
+# With fewer, a teacher would know less than the labels say.
+_TEACHER_STEPS = 400
 # An epoch of `compact` on 57,000 images of 28×28.
 _USUAL_PRODUCTS = 2e12
 
@@ -130,12 +132,12 @@ def choose_recipe(
         epochs = min(
             effort.most_epochs, 10 * max(1, round(effort.epochs * cheapness ** (1 / 3) / 10))
         )
-    if teacher_epochs is None:
-        teacher_epochs = epochs // 4
-    if epochs < 1 or teacher_epochs < 0:
-        raise EmitterError("epochs must be at least 1, and teacher epochs at least 0")
     batch = next((size for size in _BATCHES if count >= _LEAST_STEPS * size), _BATCHES[-1])
     batch = min(batch, effort.most_batch, count)
+    if teacher_epochs is None:
+        teacher_epochs = epochs // 4 if epochs // 4 * (count // batch) >= _TEACHER_STEPS else 0
+    if epochs < 1 or teacher_epochs < 0:
+        raise EmitterError("epochs must be at least 1, and teacher epochs at least 0")
     return Recipe(
         epochs,
         teacher_epochs,

@@ -91,7 +91,7 @@ class Network:
             self._stated["scale"] = usual
         if (refined := reading.refined(steps)) != reading or rescaled:
             steps = self._start(x if refined == reading else x.reshape(len(x), -1), refined)
-        if x.dtype == np.uint8:
+        if x.dtype == np.uint8 and scale is None:
             shape = "×".join(map(str, self.encoding.sample_shape))
             log.info("the module gets uint8 samples of %s times %.6g", shape, self._scale[0])
         self._trace(steps)
