@@ -7,6 +7,7 @@ import runpy
 import shutil
 import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -176,6 +177,28 @@ def test_a_fit_after_ctrl_c_waits_for_the_solver(boot, monkeypatch):
         learner.fit(X, Y == "dim", 2)
     assert len(learner.classes) == 3
     np.testing.assert_array_equal(learner.fit(X, Y, 2).head.weights, wanted)
+
+
+def test_a_prediction_after_ctrl_c_waits_for_the_last(boot, monkeypatch):
+    learner = boot().fit(X, Y, 2)
+    wanted = learner.margins(X)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(learner.overlay, "wait", Mock(side_effect=KeyboardInterrupt))
+        learner.predict(X[:5])
+    np.testing.assert_array_equal(learner.margins(X), wanted)
+
+
+def test_verify_looks_at_what_goes_to_the_board(copied):
+    (copied / "deploy/weights/initial.bin").write_bytes(b"")
+    assert "deploy/weights/initial.bin" in emitter.verify(copied).failure
+
+
+@pytest.mark.parametrize("array", [{"pe": 2, "simd": 4}, {"pe": 32}])
+def test_the_solver_may_be_kept_small(array, small_model, tmp_path):
+    figures = emitter.emit_learner(
+        small_model, (X, Y), tmp_path, **SMALL | array | {"board": "kv260"}
+    )
+    assert array.items() <= figures["learning"].items()
 
 
 def test_a_file_that_does_not_suit_is_refused(boot, small_model, tmp_path, cli):

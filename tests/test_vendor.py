@@ -25,21 +25,25 @@ proc unknown {args} {
     puts [join $args " "]
     return [lindex $args end]
 }
-proc get_property {name cell} { puts "get_property $name"; return $::env(GIVEN_MHZ) }
+proc get_property {name cell} {
+    puts "get_property $name"
+    return [expr {[string match STATS.* $name] ? $::env(SLACK) : $::env(GIVEN_MHZ)}]
+}
+proc open_project {_ name} { puts "open_project $name"; file mkdir $name }
 rename file real_file
 proc file {verb args} { if {$verb ne "copy"} { real_file $verb {*}$args } }
 source [lindex $argv end]
 """
 
 
-def record(script, tmp_path, given_mhz=100):
+def record(script, tmp_path, given_mhz=100, slack=0.1):
     (tmp_path / "recorder.tcl").write_text(RECORDER)
     return subprocess.run(
         [TCLSH, tmp_path / "recorder.tcl", script],
         capture_output=True,
         text=True,
         check=True,
-        env=os.environ | {"GIVEN_MHZ": str(given_mhz)},
+        env=os.environ | {"GIVEN_MHZ": str(given_mhz), "SLACK": str(slack)},
     ).stdout
 
 
@@ -113,6 +117,29 @@ def test_the_clock_is_read_back(small_model, tmp_path, board, clock, given, too_
         record(script, tmp_path, too_fast)
     assert f"--clock {too_fast}" in refusal.value.stderr.splitlines()[0]
     assert "launch_runs" not in refusal.value.stdout
+
+
+@needs_tcl
+def test_a_design_that_misses_timing_gives_no_bitstream(project, tmp_path):
+    with pytest.raises(subprocess.CalledProcessError) as refusal:
+        record(project / "deploy/block_design.tcl", tmp_path, slack=-2.5)
+    assert "--clock 80" in refusal.value.stderr and not list(project.glob("deploy/*.design_id"))
+
+
+@needs_tcl
+def test_what_was_built_before_a_new_emission_is_refused(project, small_model, tmp_path, driver):
+    scripts = [project / "run_hls.tcl", project / "deploy/block_design.tcl"]
+    for script in scripts:
+        record(script, tmp_path)
+    emitter.emit(small_model, project, board="pynq-z2", fps=20_000, data=images(3, 7, 6, 1))
+    driver(project)["Accelerator"]()
+
+    emitter.emit(small_model, project, board="pynq-z2", fps=20_000, clock=120)
+    with pytest.raises(ValueError, match="built from an earlier emission"):
+        driver(project)["Accelerator"]()
+    with pytest.raises(subprocess.CalledProcessError) as refusal:
+        record(scripts[1], tmp_path)
+    assert "export it again" in refusal.value.stderr
 
 
 @needs_tcl

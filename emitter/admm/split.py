@@ -22,6 +22,7 @@ from emitter.ir.model import Model
 from emitter.support.errors import EmitterError
 
 _SMALLEST_SOLVER = {"pe": 1, "simd": 1, "tile": 16}
+_WIDE_TILE = 32  # holds any array
 # What the solver is offered, of the room that the smallest one leaves.
 _SHARES = (1 / 8, 1 / 4, 1 / 2)
 # One loads the head, and one may stream the backbone's weights.
@@ -60,13 +61,15 @@ class Split:
 class Splitter:
     """The best split has the least product of a frame's time and a fit's, which starves neither.
 
-    With `fps`, it has the quickest fit among those whose inference reaches that rate.
+    With `fps`, it has the quickest fit among those whose inference reaches that rate. `array` has
+    the user's choices of `pe` and `simd`.
     """
 
     def __init__(
         self,
         model: Model,
         plan: Plan,
+        array: dict[str, int],
         samples: int,
         clock: float | None,
         fps: float | None,
@@ -74,7 +77,8 @@ class Splitter:
     ) -> None:
         check_rate(fps)
         self._model, self._plan, self._samples = model, plan, samples
-        self._clock, self._fps = clock, fps
+        self._array, self._clock, self._fps = array, clock, fps
+        fit_solver(plan, samples, None, array | {"tile": _WIDE_TILE})  # refuses a bad array
         self._choices = choices_of(model, overrides, "axi")
         self._shortage = ""
 
@@ -102,6 +106,11 @@ class Splitter:
             )
         raise EmitterError(message)
 
+    def _smallest(self) -> dict[str, int]:
+        choices = _SMALLEST_SOLVER | self._array
+        is_wide = max(choices["pe"], choices["simd"]) > choices["tile"]
+        return choices | {"tile": _WIDE_TILE} if is_wide else choices
+
     def _among(self, boards: list[Board], on_chip_only: bool) -> Iterator[Split]:
         return filter(None, (self._best(board, on_chip_only) for board in boards))
 
@@ -109,13 +118,15 @@ class Splitter:
         target = Target.of(board, self._clock)
         room = board.less(system_area(MASTERS + _INFERENCE_MASTERS))
         try:
-            least = fit_solver(self._plan, self._samples, room, _SMALLEST_SOLVER)
+            least = fit_solver(self._plan, self._samples, room, self._smallest())
         except EmitterError:
             self._shortage = "the DMA and the buses leave no room for the smallest solver"
             return None
         spare, found = room.less(area(least)).budget, []
         for share in _SHARES:
-            plan = fit_solver(self._plan, self._samples, room.less(spare * (1 - share)), {})
+            plan = fit_solver(
+                self._plan, self._samples, room.less(spare * (1 - share)), self._array
+            )
             if not (split := self._beside(plan, room, target, on_chip_only)):
                 break
             found.append(split)
@@ -137,5 +148,5 @@ class Splitter:
         if design.dma_cycles > interval_for(target, self._fps):
             self._shortage = f"its DMA takes {design.dma_cycles:,} cycles a frame"
             return None
-        plan = fit_solver(self._plan, self._samples, room.less(design.resources), {})
+        plan = fit_solver(self._plan, self._samples, room.less(design.resources), self._array)
         return Split(replace(design, target=target), plan, self._samples)

@@ -156,6 +156,8 @@ def parser() -> _Parser:
     c.add("--max-classes", "default: 32, or twice the data's", type=int, metavar="N")
     c.add("--fps", "this rate for inference, and the rest for the solver", type=float, metavar="N")
     c.add("--config", "a TOML file of per-layer folding", metavar="FILE")
+    c.add("--pe", "rows of the solver's array (default: by the board)", type=int, metavar="N")
+    c.add("--simd", "its columns", type=int, metavar="N")
     c.add("--name", "of the bitstream and both top functions (default: learner)")
     c.share("--hidden", "--schedule", "--seed", "--board", "--clock", "--precision")
     c.share("--force", "--json")

@@ -35,7 +35,7 @@ def _inputs(options: dict[str, Any]) -> Iterator[Path]:
 
 def _demo(**options: Any) -> Outcome:
     verdicts = emitter.demo(**options)
-    lines = [f"{folder}: {_verdict(verdict)}" for folder, verdict in verdicts.items()]
+    lines = [f"{folder}: {_verdict(verdict, folder)}" for folder, verdict in verdicts.items()]
     return Outcome("\n".join(lines), passed=all(verdict.passed for verdict in verdicts.values()))
 
 
@@ -95,16 +95,21 @@ def _emit_learner(**options: Any) -> Outcome:
     return _emitted(options["out"], emitter.emit_learner(**options))
 
 
-def _verdict(verdict: Any) -> str:
+def _verdict(verdict: Any, folder: str | Path) -> str:
+    from emitter.project.folder import read_manifest
+
     text = f"{verdict.samples} samples, {verdict.mismatches} mismatches"
     if verdict.accuracy is not None:
         text += f", accuracy {_percent(verdict.accuracy)}"
+        text += " on the samples that it learned from" * (
+            read_manifest(folder)["kind"] == "learner"
+        )
     return f"PASS: {text}" if verdict.passed else f"FAIL: {text}; {verdict.failure}"
 
 
 def _verify(**options: Any) -> Outcome:
     verdict = emitter.verify(**options)
-    return Outcome(_verdict(verdict), asdict(verdict), verdict.passed)
+    return Outcome(_verdict(verdict, options["folder"]), asdict(verdict), verdict.passed)
 
 
 def _predict(out: str, **options: Any) -> Outcome:

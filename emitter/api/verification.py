@@ -14,7 +14,7 @@ from emitter.data.conforming import encoded, scored_labels
 from emitter.data.dataset import Dataset
 from emitter.data.loading import load_data
 from emitter.ir import graph, reference
-from emitter.project.folder import kernel_folders, read_manifest
+from emitter.project.folder import is_as_written, kernel_folders, read_manifest
 from emitter.project.stimuli import stimuli
 from emitter.simulation.inference import Simulation
 from emitter.support.errors import CheckFailed
@@ -87,7 +87,13 @@ def _verify_learner(folder: str | Path, dataset: Dataset | None, build: str) -> 
     from emitter.admm.formats import SolverError
     from emitter.simulation.learner_check import compare_fit
 
-    parts = kernel_folders(folder)
+    parts, manifest = kernel_folders(folder), read_manifest(folder)
+    for name in (name for name in manifest["files"] if name.startswith("deploy/")):
+        is_data = name.endswith((".bin", ".hlsm"))
+        if not (
+            is_as_written(Path(folder), manifest, name) if is_data else Path(folder, name).is_file()
+        ):
+            return Verdict(0, 1, failure=f"{name}, which the board needs, is missing or damaged")
     with ThreadPoolExecutor() as pool:
         verdicts = list(pool.map(partial(verify, build=build), parts, (dataset, None)))
     for part, verdict in zip(parts, verdicts, strict=True):

@@ -48,7 +48,8 @@ def _refuse_larger(encoding: Encoding, photos: Photos) -> None:
     if height * width > encoding.size:
         raise DataError(
             f"has images of height {height} and width {width}, such as {photos.name(0)}, but the "
-            f"model takes {'×'.join(map(str, encoding.sample_shape))} and does not resize"
+            f"model takes {'×'.join(map(str, encoding.sample_shape))} and does not resize: "
+            "resize them, or train a model on photos"
         )
 
 

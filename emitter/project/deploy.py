@@ -12,7 +12,7 @@ import numpy as np
 from emitter.hardware.boards import Target
 from emitter.ir import contract
 from emitter.ir.contract import Decoding, Encoding
-from emitter.project.render import Files, render
+from emitter.project.render import Files, design_id, render
 from emitter.project.schema import Interface, Kind, SolverInterface
 
 # Each kernel has an interconnect and one of these HP ports to itself. The ports that lie side by
@@ -57,12 +57,18 @@ def block_design(name: str, target: Target, cells: Sequence[Cell], streams: dict
 
 
 def driver(
-    kind: Kind, top: str, target: Target, interface: Interface | SolverInterface, contract_text: str
+    kind: Kind,
+    top: str,
+    target: Target,
+    sources: Files,
+    interface: Interface | SolverInterface,
+    contract_text: str,
 ) -> Files:
-    """One kernel's driver, with the files that it reads beside it."""
+    """The driver of the kernel in `sources`, with the files that it reads beside it."""
+    more = {"address_bits": target.board.address_bits, "design_id": design_id(sources, target)}
     return {
         "driver.py": render(f"deploy/{kind}_driver.py", top=top),
-        "interface.json": as_json({**interface, "address_bits": target.board.address_bits}),
+        "interface.json": as_json({**interface, **more}),
         "contract.json": contract_text,
     }
 
@@ -71,6 +77,7 @@ def deployment(
     kind: Kind,
     top: str,
     target: Target,
+    sources: Files,
     interface: Interface | SolverInterface,
     contract_text: str,
     streams: dict[str, int],
@@ -79,7 +86,7 @@ def deployment(
     """The deploy/ of a project with one kernel, which has that many m_axi `masters`."""
     if not target.board.zynq:
         return {}
-    files = driver(kind, top, target, interface, contract_text) | contract_sources()
+    files = driver(kind, top, target, sources, interface, contract_text) | contract_sources()
     files["block_design.tcl"] = block_design(
         top, target, [Cell("kernel", top, "..", masters)], streams
     )

@@ -194,7 +194,7 @@ def render_project(
     if deploys:
         streams = stream_widths(pipeline)
         files |= deployment(
-            "inference", top, target, interface, contract, streams, len(pipeline.with_images)
+            "inference", top, target, files, interface, contract, streams, len(pipeline.with_images)
         )
     traced = (pipeline.last_units[node] for node in model.nodes[:-1])
     manifest: Manifest = {

@@ -58,6 +58,8 @@ def emit_learner(
     seed: int = 0,
     board: str | Path | Board | None = None,
     fps: float | None = None,
+    pe: int | None = None,
+    simd: int | None = None,
     clock: float | None = None,
     config: str | Path | Overrides | None = None,
     name: str = "learner",
@@ -70,7 +72,8 @@ def emit_learner(
     sized for as many samples. The device sets its classes and its scaling from what it sees.
     `max_classes` is 32 by default, or twice the data's if that is more. `hidden`, `schedule` and
     `seed` are as for `train_admm`. The `board`, a Zynq, is divided for the least product of a
-    frame's time and a fit's; with `fps`, the solver gets all that this rate leaves.
+    frame's time and a fit's; with `fps`, the solver gets all that this rate leaves. `pe` and
+    `simd` fix the solver's array, for a design that leaves room.
     """
     chosen, overrides = None if board is None else find_board(board), read_overrides(config)
     if seed is None:
@@ -90,7 +93,8 @@ def emit_learner(
 
     inference = _inference_model(few, problem, original.name)
     plan = Plan(tuple(problem.sizes), problem.schedule)
-    split = Splitter(inference, plan, len(rows), clock, fps, overrides).fit(chosen)
+    array = {key: size for key, size in {"pe": pe, "simd": simd}.items() if size is not None}
+    split = Splitter(inference, plan, array, len(rows), clock, fps, overrides).fit(chosen)
     inference = replace(inference, name=f"{name} inference")
     target = split.design.target
     parts = {
@@ -175,6 +179,7 @@ def _deployment(
             "inference",
             tops["inference"],
             target,
+            parts["inference"][0],
             parts["inference"][1]["interface"],
             deploy.contract_json(inference.encoding, inference.decoding),
         ),
@@ -182,6 +187,7 @@ def _deployment(
             "solver",
             tops["solver"],
             target,
+            parts["solver"][0],
             solver_interface(split.plan),
             deploy.contract_json(scaled, untrained.decoding),
         ),

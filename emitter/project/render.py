@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 import textwrap
 from functools import cache
@@ -107,6 +108,14 @@ def testbench_sources(kind: Kind) -> Files:
     return {f"tb/{path.relative_to(TESTBENCH).as_posix()}": path.read_text() for path in sources}
 
 
+def design_id(files: Files, target: Target) -> str:
+    """Names the hardware, so that an IP or a bitstream built from other sources is told apart."""
+    code = [
+        re.sub(r"//.*", "", str(files[name])) for name in sorted(files) if name.startswith("src/")
+    ]
+    return hashlib.sha256(repr((code, target.board.part, target.period)).encode()).hexdigest()[:16]
+
+
 def with_scaffolding(files: Files, kind: Kind, top: str, target: Target) -> Files:
     """`files`, the testbench's own sources, and the scripts for make and Vitis."""
     context = {
@@ -115,6 +124,7 @@ def with_scaffolding(files: Files, kind: Kind, top: str, target: Target) -> File
         "export_format": "ip_catalog" if target.board.zynq else "xo",
         "data_files": sorted(name for name in files if name.startswith(("vectors/", "weights/"))),
         "builds": builds,
+        "design_id": design_id(files, target),
     }
     scripts = ("Makefile", "project.tcl", "run_hls.tcl", "hls_config.cfg")
     return (

@@ -91,7 +91,7 @@ def emit_admm(
     files |= {
         "README.md": render("solver/README.md", plan=plan, top=top, target=target),
         MODEL_FILE: modelfile.to_bytes(model),
-        **deployment("solver", top, target, interface, contract, {}, MASTERS),
+        **deployment("solver", top, target, files, interface, contract, {}, MASTERS),
     }
     folder.write(out, files, manifest, force, input_files(dataset, features, board))
     return manifest["report"]
