@@ -1,4 +1,4 @@
-# make demo   set up, then emit, build and verify a bundled model and a small solver
+# make demo   set up, then emit, build and verify a bundled model and a learner
 # make test   set up, then run ruff, import-linter, mypy and pytest
 
 PYTHON ?= python3
