@@ -59,7 +59,7 @@ def test_the_compact_model_is_a_third_of_the_papers_work_with_no_more_trees():
     ("name", "board", "fps", "in_ddr"),
     [
         ("reactxgb-compact", "pynq-z2", 25_000, False),
-        ("reactxgb-compact", "kv260", 125_000, False),
+        ("reactxgb-compact", "kv260", 160_000, False),
         ("reactxgb-a", "zcu104", 187.5e6 / 4096, False),
         ("reactxgb-a", "pynq-z2", 1, True),
     ],

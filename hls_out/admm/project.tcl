@@ -4,3 +4,4 @@ set project_name "admm_top"
 set backend "vitis"
 set part "xc7z020clg400-1"
 set clock_period 10.0
+set design_id "885d0113150091e7"

@@ -43,4 +43,8 @@ if {"vivado" in $steps} {
 } elseif {"export" in $steps} {
     export_design -format $export_format
 }
+# For deploy/block_design.tcl, which takes no IP that was built from earlier sources.
+set stamp [open ${project_name}_prj/design_id w]
+puts $stamp $design_id
+close $stamp
 exit

@@ -27,23 +27,37 @@ def encoded(samples):
         raise ValueError(f"the data {error}") from None
 
 
+def check(bitstream):
+    """Refuses a bitstream that block_design.tcl built before the project was emitted again."""
+    stamp = Path(bitstream).with_suffix(".design_id")
+    if stamp.exists() and INTERFACE["design_id"] not in stamp.read_text().split():
+        raise ValueError(f"{bitstream} was built from an earlier emission: build it again")
+
+
 class Device:
     """The overlay, and the kernel's registers. `overlay` is one that is already loaded."""
 
     def __init__(self, bitstream=HERE / "admm_top.bit", overlay=None):
-        self.overlay = Overlay(str(bitstream)) if overlay is None else overlay
+        if overlay is None:
+            check(bitstream)
+            overlay = Overlay(str(bitstream))
+        self.overlay = overlay
         self._buffers = {}
         self._running = False
 
     def _set(self, register, value):
         self.overlay.kernel.write(INTERFACE["registers"][register], int(value))
 
-    def _place(self, register, values):
-        """Copy `values` to memory that the kernel can reach, and give it the address."""
-        # After Ctrl-C the kernel runs on, and its memory must stay until it ends.
+    def _settle(self):
+        """After Ctrl-C the kernel runs on, and its memory must stay until it ends."""
         while self._running and not self.overlay.kernel.read(CONTROL) & IDLE:
             pass
         self._running = False
+
+    def _place(self, register, values):
+        """Copy `values` to memory that the kernel can reach, and give it the address."""
+        self._settle()
+        self._buffers.pop(register, None)
         buffer = self._buffers[register] = allocate(values.shape, values.dtype)
         buffer[...] = values
         buffer.flush()
@@ -89,6 +103,7 @@ class Trainer(Device):
         self._set("iterations", iterations)
         self._start()
         self._wait()
+        self._buffers.clear()
         status = self.overlay.kernel.read(RETURN)
         if status:
             raise RuntimeError(f"the solver stopped with status {INTERFACE['statuses'][status]}")

@@ -16,5 +16,8 @@ int run_iteration(const int16_t *samples, const int32_t *labels, int32_t *weight
 }
 
 int main(int argc, char **argv) {
+#ifdef NATIVE_INTEGERS
+    admm_design::admm::by_blocks() = argc > 1 && std::string(argv[1]) == "--serve";
+#endif
     return tb::training<design, run_iteration>::main({argv + 1, argv + argc});
 }

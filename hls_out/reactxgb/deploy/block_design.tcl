@@ -4,7 +4,18 @@
 #   vivado -mode batch -source deploy/block_design.tcl
 
 cd [file dirname [file normalize [info script]]]
-source ../project.tcl
+foreach project {..} {
+    source $project/project.tcl
+    set stamp $project/${project_name}_prj/design_id
+    if {[file exists $stamp]} {
+        set built [open $stamp]
+        if {[gets $built] ne $design_id} {
+            error "$project_name was emitted again after its IP was built: export it again"
+        }
+        close $built
+    }
+    lappend design_ids $design_id
+}
 
 create_project -force system vivado -part $part
 set board [lindex [get_board_parts -quiet -latest_file_version "tul.com.tw:pynq-z2:\u002a"] 0]
@@ -88,5 +99,16 @@ add_files -norecurse [make_wrapper -files [get_files system.bd] -top]
 set_property top system_wrapper [current_fileset]
 launch_runs impl_1 -to_step write_bitstream -jobs 4
 wait_on_run impl_1
+# Vivado writes a bitstream even if it misses timing.
+set setup [get_property STATS.WNS [get_runs impl_1]]
+set hold [get_property STATS.WHS [get_runs impl_1]]
+if {$setup < 0 || $hold < 0} {
+    set slower [expr {int(1000 / (1000.0 / $given_mhz - min($setup, 0)))}]
+    error "timing fails, with $setup ns of setup slack and $hold of hold: emit it again with --clock $slower, or with a lower --fps"
+}
 file copy -force vivado/system.runs/impl_1/system_wrapper.bit reactxgb_top.bit
 file copy -force vivado/system.gen/sources_1/bd/system/hw_handoff/system.hwh reactxgb_top.hwh
+# For the driver, which runs no bitstream that was built from earlier sources.
+set stamp [open reactxgb_top.design_id w]
+puts $stamp $design_ids
+close $stamp

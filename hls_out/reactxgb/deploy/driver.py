@@ -29,23 +29,37 @@ def encoded(samples):
         raise ValueError(f"the data {error}") from None
 
 
+def check(bitstream):
+    """Refuses a bitstream that block_design.tcl built before the project was emitted again."""
+    stamp = Path(bitstream).with_suffix(".design_id")
+    if stamp.exists() and INTERFACE["design_id"] not in stamp.read_text().split():
+        raise ValueError(f"{bitstream} was built from an earlier emission: build it again")
+
+
 class Device:
     """The overlay, and the kernel's registers. `overlay` is one that is already loaded."""
 
     def __init__(self, bitstream=HERE / "reactxgb_top.bit", overlay=None):
-        self.overlay = Overlay(str(bitstream)) if overlay is None else overlay
+        if overlay is None:
+            check(bitstream)
+            overlay = Overlay(str(bitstream))
+        self.overlay = overlay
         self._buffers = {}
         self._running = False
 
     def _set(self, register, value):
         self.overlay.kernel.write(INTERFACE["registers"][register], int(value))
 
-    def _place(self, register, values):
-        """Copy `values` to memory that the kernel can reach, and give it the address."""
-        # After Ctrl-C the kernel runs on, and its memory must stay until it ends.
+    def _settle(self):
+        """After Ctrl-C the kernel runs on, and its memory must stay until it ends."""
         while self._running and not self.overlay.kernel.read(CONTROL) & IDLE:
             pass
         self._running = False
+
+    def _place(self, register, values):
+        """Copy `values` to memory that the kernel can reach, and give it the address."""
+        self._settle()
+        self._buffers.pop(register, None)
         buffer = self._buffers[register] = allocate(values.shape, values.dtype)
         buffer[...] = values
         buffer.flush()
@@ -75,7 +89,7 @@ SENT, RECEIVED = Framing(**INTERFACE["input"]), Framing(**INTERFACE["output"])
 class Accelerator(Device):
     def __init__(self, *bitstream, **options):
         super().__init__(*bitstream, **options)
-        self._stale = True
+        self._stale, self._in_flight = True, ()
         for register, file in INTERFACE["weights"].items():
             self._place(register, np.fromfile(HERE.parent / file, np.int32))
 
@@ -89,6 +103,7 @@ class Accelerator(Device):
 
     def set_words(self, start, words):
         """Replace part of the image that the kernel loads."""
+        self._settle()
         self._buffers["weights_port"][start : start + len(words)] = words
         self._buffers["weights_port"].flush()
         self._stale = True
@@ -112,10 +127,12 @@ class Accelerator(Device):
                     self._stale = True
 
     def _transfer(self, beats):
+        self._settle()
         self._reclaim()
         dma = self.overlay.dma
         sent = allocate(beats.shape, beats.dtype)
         received = allocate((len(beats), RECEIVED.beats * RECEIVED.slots), RECEIVED.dtype)
+        self._in_flight = sent, received
         sent[...] = beats
         self._set("frames", len(beats))
         if "load" in INTERFACE["registers"]:
@@ -126,7 +143,7 @@ class Accelerator(Device):
         dma.sendchannel.wait()
         dma.recvchannel.wait()
         self._wait()
-        self._stale = False
+        self._stale, self._in_flight = False, ()
         return RECEIVED.unpack(received.tobytes())
 
     def predict(self, samples):

@@ -21,9 +21,15 @@ struct product_job {
 };
 
 #ifdef NATIVE_INTEGERS
+// Whether a simulation takes a short cut to the same sums. The testbench's own checks do not.
+inline bool &by_blocks() {
+    static bool is_set = false;
+    return is_set;
+}
+
 template <int N>
 struct cpu_vector {
-    typedef uint64_t type __attribute__((vector_size(sizeof(uint64_t) * N)));
+    typedef uint64_t type __attribute__((vector_size(sizeof(uint64_t) * N), aligned(8), may_alias));
 };
 #endif
 
@@ -72,8 +78,13 @@ struct product {
     lane:
         for (int l = 0; l < MOST_LANES; l++) {
 #pragma HLS unroll
-            const int32_t entry = entry_of(words, l, packed);
-            lanes[l] = entry & -int32_t(!rectified | (entry >= 0));  // no branch for a CPU to miss
+            lanes[l] = entry_of(words, l, packed);
+        }
+        if (!rectified) return;
+    rectify:
+        for (int l = 0; l < MOST_LANES; l++) {
+#pragma HLS unroll
+            lanes[l] = lanes[l] < 0 ? 0 : lanes[l];
         }
     }
 
@@ -197,6 +208,7 @@ struct product {
     // One flat loop. While the array sums a block, the block before leaves it a row at a time.
     // The accumulators wrap and are never cleared, so each is a DSP and nothing else: a block's sum
     // is what its total grew by.
+    template <bool BY_BLOCKS>
     static void multiply(const product_job &job, int slab, const left_t &left, const right_t &right,
                          tile_t &tile) {
 #pragma HLS inline
@@ -232,16 +244,13 @@ struct product {
             }
             const bool ends_block = term == last_term;
 #ifdef NATIVE_INTEGERS
-            if (ends_block && started) {
+            if (!BY_BLOCKS) {
+                accumulate_term(left, right, now, passes, term, term < terms, running);
+            } else if (ends_block && started) {
                 accumulate_block(left, right, now, passes, terms, now.group == last_group, running);
             }
 #else
-            int32_t column[BANKS], row[SIMD];
-#pragma HLS array_partition variable=column type=complete
-#pragma HLS array_partition variable=row type=complete
-            fetch_left(left, now.row, term, piece(passes > 1, now.pass & 1, true), column);
-            fetch_right(right, now.group, term, piece(passes > 2, now.pass & 2, term < terms), row);
-            accumulate(column, row, running);
+            accumulate_term(left, right, now, passes, term, term < terms, running);
 #endif
             if (ends_block) copy(running, finished);
 
@@ -270,9 +279,14 @@ struct product {
         }
     }
 
-    static void accumulate(const int32_t (&column)[BANKS], const int32_t (&row)[SIMD],
-                           totals_t &running) {
+    static void accumulate_term(const left_t &left, const right_t &right, const block &now,
+                                unsigned passes, unsigned term, bool is_used, totals_t &running) {
 #pragma HLS inline
+        int32_t column[BANKS], row[SIMD];
+#pragma HLS array_partition variable=column type=complete
+#pragma HLS array_partition variable=row type=complete
+        fetch_left(left, now.row, term, piece(passes > 1, now.pass & 1, true), column);
+        fetch_right(right, now.group, term, piece(passes > 2, now.pass & 2, is_used), row);
     pe:
         for (int p = 0; p < PE; p++) {
 #pragma HLS unroll
@@ -286,14 +300,14 @@ struct product {
     }
 
 #ifdef NATIVE_INTEGERS
-    // What `accumulate` does over a block's cycles, in the order that suits a CPU's registers.
+    // All of a block's terms, in the order that suits a CPU's registers.
     // Operands are fetched by the first block that needs them.
     static void accumulate_block(const left_t &left, const right_t &right, block now, int passes,
                                  unsigned terms, bool starts_row, totals_t &running) {
         constexpr int ROWS = BANKS < 8 ? BANKS : 8, WIDTH = SIMD < 8 ? SIMD : 8;
         using sums_t = typename cpu_vector<WIDTH>::type;
         static uint64_t columns[BAND][BANKS];
-        static sums_t rows[GROUPS][SIMD / WIDTH][BAND];
+        alignas(64) static uint64_t rows[GROUPS][BAND][SIMD];
         for (unsigned term = 0; starts_row && term < terms; term++) {
             int32_t column[BANKS];
             fetch_left(left, now.row, term, piece(passes > 1, now.pass & 1, true), column);
@@ -302,18 +316,17 @@ struct product {
         for (unsigned term = 0; now.row == 0 && term < terms; term++) {
             int32_t row[SIMD];
             fetch_right(right, now.group, term, piece(passes > 2, now.pass & 2, true), row);
-            for (int s = 0; s < SIMD; s++) rows[now.group][s / WIDTH][term][s % WIDTH] = row[s];
+            for (int s = 0; s < SIMD; s++) rows[now.group][term][s] = row[s];
         }
         for (int top = 0; top < PE; top += ROWS) {
-            for (int part = 0; part < SIMD / WIDTH; part++) {
+            for (int first = 0; first < SIMD; first += WIDTH) {
                 sums_t sums[ROWS] = {};
                 for (unsigned term = 0; term < terms; term++) {
-                    const sums_t row = rows[now.group][part][term];
+                    const sums_t row = (const sums_t &)rows[now.group][term][first];
                     for (int p = 0; p < ROWS; p++) sums[p] += columns[term][top + p] * row;
                 }
                 for (int p = 0; p < ROWS && top + p < PE; p++) {
-                    total_t *totals = running[top + p] + part * WIDTH;
-                    for (int s = 0; s < WIDTH; s++) totals[s] += sums[p][s];
+                    (sums_t &)running[top + p][first] += sums[p];
                 }
             }
         }
@@ -357,7 +370,10 @@ template <class S, class P = product<S>>
 void multiply_slab(const product_job &job, int slab, const typename P::left_t &left,
                    const typename P::right_t &right, typename P::tile_t &tile) {
 #pragma HLS inline off
-    P::multiply(job, slab, left, right, tile);
+#ifdef NATIVE_INTEGERS
+    if (by_blocks()) return P::template multiply<true>(job, slab, left, right, tile);
+#endif
+    P::template multiply<false>(job, slab, left, right, tile);
 }
 
 // Vitis doubles the two operands, so that a load and a product run side by side.

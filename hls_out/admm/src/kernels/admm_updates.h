@@ -230,10 +230,13 @@ struct updates {
     // - output)^2.
     struct hinge : moves<WORD_PORT, WORD_PORT> {
         static void apply(cell &c, const registers &) {
-            const int64_t output = c.rounded(), reach = share(ONE, S::HINGE_REACH);
+            const int64_t output = c.rounded();
+            const int reach = smaller(share(ONE, S::HINGE_REACH), 1 << BITS);  // beyond any value
             const int64_t centre = c.value(output + share(-narrow<BITS>(c.read), S::HINGE_REACH));
-            c.written = is_own(c) ? clamp_to<int64_t>(ONE, centre, centre + reach)
-                                  : clamp_to<int64_t>(0, centre - reach, centre);
+            using target_t = sint<BITS + 2>;
+            const target_t target = is_own(c) ? clamp_to<target_t>(int(ONE), centre, centre + reach)
+                                              : clamp_to<target_t>(0, centre - reach, centre);
+            c.written = target;
             c.held = narrow<BITS + 1>(c.written - output);
             c.linear = square(c.held);
         }
