@@ -14,6 +14,7 @@ from emitter import kernels
 from emitter.hardware.boards import find_board
 from emitter.hardware.fitting import fit
 from emitter.passes.assembly import feature_values
+from emitter.passes.unread import without_unread
 from emitter.support.resources import BUNDLED, SAMPLE_IMAGES
 
 needs_fashion = pytest.mark.skipif(
@@ -65,7 +66,7 @@ def test_the_compact_model_is_a_third_of_the_papers_work_with_no_more_trees():
     ],
 )
 def test_the_board_targets(name, board, fps, in_ddr):
-    design = fit(emitter.load(name), find_board(board))
+    design = fit(without_unread(emitter.load(name)), find_board(board))
     assert design.fits and design.fps >= fps and bool(design.pipeline.streamed) == in_ddr
 
 

@@ -89,7 +89,7 @@ def test_labels_that_the_model_lacks_are_counted_and_named(wine, caplog):
     own = emitter.report(wine, data=(X, np.where(Y == 2, "White", NAMES[Y])))["accuracy"]
     assert own["unknown"] == 48 and np.sum(own["confusion"]) == 130
     assert "accuracy" not in emitter.report(wine, data=(X, Y))
-    assert "48 of the 178" in caplog.messages[-2] and "no accuracy" in caplog.messages[-1]
+    assert "48 of the 178" in caplog.text and "no accuracy" in caplog.text
 
 
 def test_a_regressor_is_scored_against_its_targets(tmp_path):

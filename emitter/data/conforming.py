@@ -124,7 +124,7 @@ def scored_labels(model: Model, data: Dataset) -> Array:
     y = labels_for(model.encoding, data) if model.classes else None
     if y is not None and y.ndim == 1 and (unknown := y[class_positions(model.classes, y) < 0]).size:
         log.warning(
-            "%d of the %d labels of %s, such as %r, are not classes of the model, as %r is: %s",
+            "%d of the %d labels of %s, such as %r, are not the model's classes (%r, ...): %s",
             *(len(unknown), len(y), data.name, unknown[0].item(), model.classes[0]),
             "they count as wrong" if len(unknown) < len(y) else "there is no accuracy",
         )
