@@ -22,7 +22,7 @@ _HOMES = {
     "emit_learner": "project.learner",
     "lint": "linting.run",
     "load": "formats.loading",
-    "load_data": "data.loading",
+    "load_data": "api.opening",
     "predict": "api.prediction",
     "report": "api.reporting",
     "save": "formats.loading",

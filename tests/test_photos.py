@@ -15,8 +15,9 @@ from networks import images, residual_graph, residual_model
 from PIL import Image, ImageOps
 
 import emitter
-from emitter import EmitterError, load_data
+from emitter import EmitterError
 from emitter.data.conforming import arranged
+from emitter.data.loading import load_data
 from emitter.data.training import default_size, training_images
 from emitter.ir.contract import Encoding, photos, pictures
 from emitter.ir.contract.resizing import resized
@@ -284,3 +285,9 @@ def test_a_saved_model_its_design_and_its_driver_see_the_same_pixels(driver, tmp
         np.testing.assert_array_equal(accelerator.margins(data), wanted)
     learned = emitter.train_admm("d:train", features="m.hlsm", hidden=4, iterations=2).model
     assert np.array_equal(*(emitter.predict(learned, x, output="margin") for x in (paths, small)))
+
+
+def test_transparent_pixels_are_refused_where_no_model_has_a_rule_for_them(tmp_path):
+    Image.new("RGBA", (4, 4)).save(tmp_path / "clear.png")
+    with pytest.raises(emitter.EmitterError, match=r"clear\.png has transparent pixels"):
+        emitter.load_data(tmp_path)

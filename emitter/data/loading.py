@@ -32,13 +32,7 @@ _DAMAGE = (
 
 
 def load_data(source: Any, label: str | int | None = None) -> Dataset:
-    """A `Dataset` from a name, a path, an object in memory, or a pair of samples and labels.
-
-    Names are `fashion-mnist:train` and the like. An object is an array, a tensor, a DataFrame, a
-    Series, a torch DataLoader or Dataset, an XGBoost DMatrix, a PIL image, or a list of images or
-    their paths. `label` is a table's column of labels, by name or position. docs/data.md lists the
-    kinds of file.
-    """
+    """What `emitter.load_data` takes, with images left unread for a model to judge."""
     if isinstance(source, Dataset):
         return source if label is None else replace(source, label=label)
     if isinstance(source, str | Path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,15 @@ def _shape(photo: Any) -> tuple[int, int, int]:
         return height, width, pictures.channels_of(image)
 
 
+def _require_opaque(photo: Any, image: Any) -> None:
+    if pictures.has_alpha(image) and image.convert("RGBA").getextrema()[3][0] < 255:
+        raise pictures.refusal(
+            photo,
+            "has transparent pixels, and only you know what is behind them: "
+            "flatten it onto the background of the model's other images",
+        )
+
+
 def _unchanged(photo: Any) -> Array:
     """H×W×C bytes for a model that has no rule for what is not plain pixels."""
     if _is_array(photo):
@@ -42,12 +52,7 @@ def _unchanged(photo: Any) -> Array:
         # The further frames of a camera's JPEG are previews and depth maps.
         if image is not photo and getattr(image, "is_animated", False) and image.format != "MPO":
             raise pictures.refusal(photo, "has several frames: save each as a file of its own")
-        if pictures.has_alpha(image) and image.convert("RGBA").getextrema()[3][0] < 255:
-            raise pictures.refusal(
-                photo,
-                "has transparent pixels, and only you know what is behind them: "
-                "flatten it onto the background of the model's other images",
-            )
+        _require_opaque(photo, image)
         return pictures.upright(pictures.pixels(image), pictures.orientation(image))
 
 
@@ -82,6 +87,16 @@ class Photos:
         """Each one's height, width and channels."""
         (found,) = photos.each(lambda items: list(map(_shape, items)), [self.items])
         return np.array(found)
+
+    def require_opaque(self) -> None:
+        """Only an image that may have transparent pixels is decoded."""
+
+        def check(items: list[Any]) -> None:
+            for photo in filterfalse(_is_array, items):
+                with pictures.opened(photo) as image:
+                    _require_opaque(photo, image)
+
+        photos.each(check, [self.items])
 
     def frames(self, shape: tuple[int, int, int]) -> Array:
         """N×H×W×C bytes by the contract's rule. Each photo is reduced as it is read."""
