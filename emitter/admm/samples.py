@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -37,11 +37,19 @@ MAX_WIDTH = 16384
 MAX_LAYERS = 16
 
 
-def _extract(source: Features, data: Dataset) -> Array:
+# A backbone's integer features of encoded rows.
+Runner = Callable[[Features, Array], Array]
+
+
+def in_numpy(features: Features, rows: Array) -> Array:
+    return reference.run(features.node, rows)
+
+
+def _extract(source: Features, data: Dataset, run: Runner) -> Array:
     """The rows that `source` makes of the data; samples stay mapped if it has no layers."""
     if not source.node.inputs:
         return arranged(source.encoding, data)
-    return reference.run(source.node, encoded(source.encoding, data)).astype(np.int32)
+    return run(source, encoded(source.encoding, data)).astype(np.int32)
 
 
 @dataclass(frozen=True)
@@ -53,11 +61,12 @@ class Samples:
     labels: Array
     classes: tuple[Any, ...]
     scaling: Scaling
+    run: Runner = in_numpy
 
     @classmethod
-    def of(cls, data: Dataset, features: Any = "raw") -> Samples:
+    def of(cls, data: Dataset, features: Any = "raw", run: Runner = in_numpy) -> Samples:
         if isinstance(features, Features):
-            return cls.through(features, data)
+            return cls.through(features, data, run)
         if features == "raw":
             return cls.raw(data)
         if features == resnet.NAME:
@@ -65,7 +74,7 @@ class Samples:
             return cls.raw(
                 Dataset(resnet.resnet_features(as_images(data)), data.y, data.name), resnet.NAME
             )
-        return cls.through(backbone_of(load(features, data=data)), data)
+        return cls.through(backbone_of(load(features, data=data)), data, run)
 
     @classmethod
     def raw(cls, data: Dataset, extractor: str = "") -> Samples:
@@ -83,11 +92,11 @@ class Samples:
         return cls(port(encoding), x, indices, classes, Scaling.of(x, in_kernel))
 
     @classmethod
-    def through(cls, backbone: Features, data: Dataset) -> Samples:
+    def through(cls, backbone: Features, data: Dataset, run: Runner) -> Samples:
         classes, indices = training_labels(data, backbone.encoding.feature_names)
         _check_width(backbone.node.tensor.size, MAX_WIDTH)
-        x = _extract(backbone, data)
-        return cls(backbone, x, indices, classes, Scaling.of(x, in_kernel=True))
+        x = _extract(backbone, data, run)
+        return cls(backbone, x, indices, classes, Scaling.of(x, in_kernel=True), run)
 
     @property
     def scaled(self) -> Features:
@@ -96,7 +105,7 @@ class Samples:
 
     def rows(self, data: Dataset) -> Array:
         """Other data's rows."""
-        x = _extract(self.source, data)
+        x = _extract(self.source, data, self.run)
         with naming(data.name):
             for span in blocks.spans(len(x)) if not self.source.node.inputs else ():
                 self.scaled.encoding.quantise(blocks.read(x, span))  # refuses what the kernel would

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from emitter.admm.samples import Samples
+from emitter.admm.samples import Samples, in_numpy
 from emitter.data.loading import load_data
 from emitter.data.sources import input_files
 from emitter.ir.model import Model
+from emitter.simulation.fastest import run_features
 from emitter.support import ranks
 from emitter.support.errors import EmitterError
 from emitter.support.files import replacing
@@ -82,7 +83,8 @@ def train_admm(
     held_out = None if test is None else load_data(test)
     started, estimator = time.perf_counter(), ADMMClassifier(**options)
     dataset = load_data(data)
-    samples = Samples.of(dataset, features)
+    run = in_numpy if estimator.engine == "reference" else run_features
+    samples = Samples.of(dataset, features, run)
     feature_seconds = time.perf_counter() - started
     with ranks.joined():
         estimator.fit_samples(samples, held_out)
