@@ -15,8 +15,10 @@ _SLOWDOWNS = (2, 4, 8, 16, 64)
 
 def speed_curve(model: Model, target: Target, ports: Ports) -> list[CurvePoint]:
     """The fastest design, and then the smallest for some lower rates, as `emit --fps` gives."""
+    if ports == "wires":
+        return []
     search = Search(model, choices_of(model, None, ports), target, ports)
-    if ports == "wires" or not (fastest := search.fastest()):
+    if not (fastest := search.fastest()):
         return []
     designs = [fastest]
     for factor in _SLOWDOWNS:

@@ -32,8 +32,8 @@ _BLOCK_BYTES, _NOISE_IMAGES = 1 << 26, 256
 _CALIBRATION_IMAGES = 4096
 
 
-def _rows(features: Features, data: Labelled, wanted: int, recipe: Recipe) -> Rows:
-    """The features of each image as it is, and then of augmented copies: harder cases."""
+def _rows(features: Features, read: int, data: Labelled, wanted: int, recipe: Recipe) -> Rows:
+    """The first `read` features of each image, and then of augmented copies: harder cases."""
     images, generator = data.images, torch.Generator().manual_seed(recipe.seed)
     copies = int(np.clip(wanted // len(images), 1, _MOST_COPIES))
     kinds = [Augmentation(), *[recipe.augmentation] * (copies - 1)]
@@ -42,7 +42,7 @@ def _rows(features: Features, data: Labelled, wanted: int, recipe: Recipe) -> Ro
     values = []
     for block in table.split(max(1, _BLOCK_BYTES // images[0].numel())):
         parts = [augmented(images, part, noise[: len(part)]) for part in block.split(len(noise))]
-        values.append(feature_values(features, torch.cat(parts).cpu().numpy()))
+        values.append(feature_values(features, torch.cat(parts).cpu().numpy())[:, :read].copy())
     return Rows(np.concatenate(values), data.labels[table[:, 0]].cpu().numpy())
 
 
@@ -65,9 +65,8 @@ def with_trees(
 
     weight, bias = (tensor.detach().numpy() for tensor in network.head.parameters())
     read = np.flatnonzero(weight.any(0))[-1] + 1
-    values = _rows(features, training, _ROWS, recipe).values[:, :read]
-    held = _rows(features, validation, _ROWS // 10, recipe)
-    held = held._replace(values=held.values[:, :read])
+    values = _rows(features, read, training, _ROWS, recipe).values
+    held = _rows(features, read, validation, _ROWS // 10, recipe)
     booster = fit_scores(values, values @ weight[:, :read].T + bias, held, boosting)
     model = as_head(booster, features, classes, name)
 
